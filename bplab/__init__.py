@@ -2,9 +2,9 @@
 
 import lazy_loader
 
-from bplab.utils.fonts import install_chinese_font
+from bplab.i18n.fonts import install_chinese_font
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 # `__init__.pyi` lists the public names. Each is imported on first use, so that `bplab --help` loads
 # neither Numba nor Matplotlib.

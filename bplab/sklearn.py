@@ -6,9 +6,9 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bplab.datasets.table import Table, name_inputs
 from bplab.estimators.models import Classifier, Regressor
-from bplab.utils.i18n import _
+from bplab.i18n import _
+from bplab.tables.table import Table, name_inputs
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin

@@ -5,8 +5,8 @@ from statistics import NormalDist
 
 import pandas as pd
 
-from bplab.utils.editions import tr
-from bplab.utils.i18n import N_, _
+from bplab.i18n import N_, _
+from bplab.i18n.notebook_translation import tr
 
 
 def compute_interval(k: int, n: int) -> tuple[float, float]:

@@ -10,8 +10,8 @@ from bplab.components.losses import CrossEntropy, Loss
 from bplab.datasets.dataset import Dataset
 from bplab.engine import evaluation
 from bplab.engine.buffers import split_parameters
-from bplab.training.network import Network
-from bplab.utils.i18n import _
+from bplab.i18n import _
+from bplab.network import Network
 from bplab.utils.validation import validate_fraction, validate_int
 
 FINITE_DIFFERENCE_STEP = 1e-5  # a smaller step loses digits to rounding, a larger one to curvature

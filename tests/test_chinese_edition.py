@@ -7,7 +7,7 @@ import nbformat
 import pytest
 from bs4 import BeautifulSoup
 
-from bplab.utils.editions import translate_notebook
+from bplab.i18n.notebook_translation import translate_notebook
 from bplab.utils.files import NOTEBOOKS
 
 NAMES = sorted(path.name for path in NOTEBOOKS.glob("[1-9]-*.ipynb"))

@@ -20,7 +20,7 @@ from pathlib import Path
 import jinja2
 import polib
 
-from bplab.utils.editions import list_markdown_messages
+from bplab.i18n.notebook_translation import list_markdown_messages
 
 ROOT = Path(__file__).parents[1]
 MARKER_FUNCTIONS = {"_", "N_", "tr"}

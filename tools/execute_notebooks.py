@@ -8,9 +8,9 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
-from bplab.utils.editions import translate_notebook
+from bplab.i18n import LANGUAGE_FILE
+from bplab.i18n.notebook_translation import translate_notebook
 from bplab.utils.files import NOTEBOOKS
-from bplab.utils.i18n import LANGUAGE_FILE
 
 TEMPLATE_NAME = "7-lab-report.ipynb"  # stored without outputs in English, since each student's are their own
 

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from bplab import __version__
-from bplab.utils.i18n import N_, _
+from bplab.i18n import N_, _
 
 COMMANDS = ["start", "train", "classify", "grade", "report"]
 # The messages of argparse that a user is likely to see, listed for the catalog.

@@ -4,7 +4,7 @@ import argparse
 import sys
 from typing import TYPE_CHECKING
 
-from bplab.utils.i18n import _
+from bplab.i18n import _
 
 if TYPE_CHECKING:
     from bplab.estimators.models import Model
@@ -17,10 +17,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from bplab.datasets.formats import read_bytes
-    from bplab.datasets.options import use_option_style
     from bplab.estimators.models import Model
     from bplab.estimators.prediction import predict_file
+    from bplab.tables.formats import read_bytes
+    from bplab.tables.options import use_option_style
 
     model = Model.load(args.model)
     if args.file is None:
@@ -35,8 +35,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _predict_typed_lines(model: "Model") -> int:
-    from bplab.datasets.cells import format_list
     from bplab.estimators.prediction import predict_line
+    from bplab.tables.cells import format_list
 
     is_interactive, has_rejected = sys.stdin.isatty(), False
     if is_interactive:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bplab.utils.i18n import N_, _
+from bplab.i18n import N_, _
 
 if TYPE_CHECKING:
     from bplab.grading.pipeline import Outcome

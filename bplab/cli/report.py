@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from bplab.utils.i18n import LANGUAGES, _
+from bplab.i18n import LANGUAGES, _
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
+from bplab.i18n import LANGUAGE_FILE, LANGUAGES, _, find_language, get_language, use_language
 from bplab.utils.files import NOTEBOOKS
-from bplab.utils.i18n import LANGUAGE_FILE, LANGUAGES, _, find_language, get_language, use_language
 
 HANDOUT_NAME = "5-exercises.ipynb"
 
@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> None:
 def write_lab(directory: Path, exercise_source: Path | None) -> None:
     """Write the notebooks in the current language, and record that language in `directory`."""
     from bplab.exercises import handout
-    from bplab.utils.editions import translate_notebook
+    from bplab.i18n.notebook_translation import translate_notebook
 
     if directory.exists() and not directory.is_dir():
         raise ValueError(_("{path} is a file: name a directory.").format(path=directory))

@@ -7,7 +7,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from bplab.utils.i18n import _
+from bplab.i18n import _
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -83,12 +83,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from bplab.datasets.formats import read_bytes
-    from bplab.datasets.options import use_option_style
-    from bplab.datasets.reading import parse_table
     from bplab.estimators.cross_validation import cross_validate
     from bplab.estimators.models import Model
-    from bplab.training.run import DivergenceWarning
+    from bplab.tables.formats import read_bytes
+    from bplab.tables.options import use_option_style
+    from bplab.tables.reading import parse_table
+    from bplab.training import DivergenceWarning
 
     settings = _parse_settings(args)
     content = read_bytes(args.file)
@@ -128,8 +128,8 @@ def _check_output_path(path: Path, table_path: Path, overwrite: bool) -> None:
 def _parse_settings(args: argparse.Namespace) -> dict[str, Any]:
     """Return the keywords of `Classifier.fit` that the command line sets."""
     from bplab.components import registry
+    from bplab.config import TrainingConfig
     from bplab.estimators.recipe import Recipe
-    from bplab.training import TrainingConfig
 
     registries = {
         "activation": registry.ACTIVATIONS,

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from bplab import backprop
 from bplab.components.checks import NET_INPUTS, check_derivative
 from bplab.components.closures import bind_variables
+from bplab.i18n import _
 from bplab.simd.tracing import Symbol
-from bplab.utils.i18n import _
 from bplab.utils.validation import validate_float
 
 SATURATION = (

@@ -5,7 +5,7 @@ from math import isfinite
 
 import numpy as np
 
-from bplab.utils.i18n import _
+from bplab.i18n import _
 
 STEP = 1e-6
 TOLERANCE = 1e-5

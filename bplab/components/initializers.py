@@ -6,7 +6,7 @@ from math import sqrt
 import numpy as np
 from numpy.random import Generator
 
-from bplab.utils.i18n import _
+from bplab.i18n import _
 from bplab.utils.validation import validate_float, validate_int
 
 MAX_MAGNITUDE = 10**9

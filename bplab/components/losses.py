@@ -10,7 +10,7 @@ from bplab import backprop
 from bplab.components.activations import Activation, Logistic, Softmax
 from bplab.components.checks import check_derivative
 from bplab.components.closures import bind_variables
-from bplab.utils.i18n import _
+from bplab.i18n import _
 
 
 class Loss:

@@ -7,7 +7,7 @@ from inspect import Parameter, signature
 import numpy as np
 
 from bplab.components.closures import bind_variables
-from bplab.utils.i18n import _
+from bplab.i18n import _
 from bplab.utils.validation import validate_float, validate_fraction, validate_int
 
 MAX_STATE_SIZE = 16

@@ -7,7 +7,7 @@ from bplab.components.initializers import He, Integers, Normal, Uniform, Xavier,
 from bplab.components.losses import CrossEntropy, Loss, SquaredError
 from bplab.components.optimizers import Adam, GradientDescent, Momentum, Optimizer
 from bplab.components.schedules import Adaptive, Annealed, Linear
-from bplab.utils.i18n import _
+from bplab.i18n import _
 
 ACTIVATIONS: dict[str, type] = {  # model files store these names
     "logistic": Logistic,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bplab.utils.i18n import _
+from bplab.i18n import _
 from bplab.utils.validation import validate_float, validate_int
 
 MAX_EPOCHS = 100_000_000

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bplab.utils.i18n import _
+from bplab.i18n import _
 from bplab.utils.validation import validate_finite_array
 
 

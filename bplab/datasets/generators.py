@@ -3,7 +3,7 @@
 import numpy as np
 
 from bplab.datasets.dataset import Dataset
-from bplab.utils.i18n import _
+from bplab.i18n import _
 from bplab.utils.validation import MAX_SEED, validate_float, validate_int
 
 

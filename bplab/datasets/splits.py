@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from bplab.datasets.dataset import Dataset
-from bplab.datasets.reading import to_table
-from bplab.datasets.table import Table
-from bplab.utils.i18n import _
+from bplab.i18n import _
+from bplab.tables.reading import to_table
+from bplab.tables.table import Table
 from bplab.utils.validation import MAX_SEED, validate_int
 
 Rows = TypeVar("Rows", Table, Dataset, pd.DataFrame)

@@ -18,10 +18,10 @@ from bplab.components.activations import Activation, Logistic, Softmax
 from bplab.components.losses import CrossEntropy, Loss, SquaredError
 from bplab.components.optimizers import Optimizer
 from bplab.components.registry import ACTIVATIONS
+from bplab.i18n import _
 from bplab.simd import Plan
 from bplab.simd.arguments import ScalarFunction, VectorArray
 from bplab.simd.tracing import Program, UnsupportedOperationError, trace_checked
-from bplab.utils.i18n import _
 
 if TYPE_CHECKING:
     from bplab.simd.compiler import Compiler

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bplab.datasets.encoding import MAX_ENCODED_VALUES, Encoder
-from bplab.datasets.reading import TableLike, to_table
 from bplab.datasets.splits import assign_folds
-from bplab.datasets.table import Table, Task
 from bplab.estimators.models import Model, compute_accuracy, compute_r2, compute_rmse, fit_models
 from bplab.estimators.recipe import Recipe, check_labels
 from bplab.estimators.summary import format_summary
-from bplab.training.run import Run
-from bplab.utils.i18n import _
+from bplab.i18n import _
+from bplab.tables.encoding import MAX_ENCODED_VALUES, Encoder
+from bplab.tables.reading import TableLike, to_table
+from bplab.tables.table import Table, Task
+from bplab.training import Run
 from bplab.utils.validation import validate_int
 
 MAX_LEAVE_ONE_OUT_ROWS = 50

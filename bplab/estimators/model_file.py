@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 from bplab.components.activations import Activation
 from bplab.components.registry import ACTIVATIONS
-from bplab.datasets.encoding import Encoder
-from bplab.datasets.formats import read_bytes
-from bplab.training.network import Network
+from bplab.i18n import _
+from bplab.network import Network
+from bplab.tables.encoding import Encoder
+from bplab.tables.formats import read_bytes
 from bplab.utils.files import write_atomically
-from bplab.utils.i18n import _
 from bplab.utils.text import decode_text
 from bplab.utils.validation import validate_finite_array, validate_float
 

@@ -11,17 +11,17 @@ import pandas as pd
 
 from bplab.components.activations import Activation
 from bplab.components.initializers import Initializer
-from bplab.datasets.cells import format_list
 from bplab.datasets.dataset import Dataset
-from bplab.datasets.encoding import Encoder, UnlabeledRows
-from bplab.datasets.reading import TableLike, to_table
-from bplab.datasets.table import Table, Task
 from bplab.estimators import model_file
 from bplab.estimators.recipe import Recipe, check_labels
 from bplab.estimators.selection import run_trials, select_hyperparameters
-from bplab.training.network import Network
-from bplab.training.run import DivergenceWarning, Run
-from bplab.utils.i18n import _
+from bplab.i18n import _
+from bplab.network import Network
+from bplab.tables.cells import format_list
+from bplab.tables.encoding import Encoder, UnlabeledRows
+from bplab.tables.reading import TableLike, to_table
+from bplab.tables.table import Table, Task
+from bplab.training import DivergenceWarning, Run
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -8,7 +8,9 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from bplab.datasets.cells import (
+from bplab.estimators.models import Model, compute_r2, compute_rmse
+from bplab.i18n import _
+from bplab.tables.cells import (
     BLANK_CATEGORY,
     MISSING,
     format_list,
@@ -18,12 +20,10 @@ from bplab.datasets.cells import (
     is_number,
     parse_numbers,
 )
-from bplab.datasets.checks import check_decimal_mark
-from bplab.datasets.delimited import detect_separator
-from bplab.datasets.formats import convert_to_text
-from bplab.datasets.raw_table import RawTable
-from bplab.estimators.models import Model, compute_r2, compute_rmse
-from bplab.utils.i18n import _
+from bplab.tables.checks import check_decimal_mark
+from bplab.tables.delimited import detect_separator
+from bplab.tables.formats import convert_to_text
+from bplab.tables.raw_table import RawTable
 
 NO_LABEL = MISSING | {"none"}
 ClassNames = Mapping[Hashable, str]

@@ -7,11 +7,11 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 from wcwidth import wcswidth
 
-from bplab.datasets.cells import format_list
-from bplab.datasets.options import format_option
-from bplab.datasets.table import Table
 from bplab.estimators.models import Classifier, Model, Regressor
-from bplab.utils.i18n import _
+from bplab.i18n import _
+from bplab.tables.cells import format_list
+from bplab.tables.options import format_option
+from bplab.tables.table import Table
 
 if TYPE_CHECKING:
     from bplab.estimators.cross_validation import CrossValidation

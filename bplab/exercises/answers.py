@@ -14,7 +14,7 @@ from typing import Any, Protocol
 
 from bplab.exercises.errors import CallError, IncorrectAnswerError
 from bplab.exercises.values import normalize_value
-from bplab.utils.i18n import _
+from bplab.i18n import _
 
 PACKAGE_DIRECTORY = os.path.dirname(os.path.dirname(__file__)) + os.sep
 # Code of bplab's that runs during an answer without computing anything for it.

@@ -16,7 +16,7 @@ from bplab.exercises.problem import Problem
 from bplab.exercises.registry import EXERCISES
 from bplab.exercises.solutions import Solutions
 from bplab.exercises.variants import COMMON_ACTIVATION, get_activation, normalize_id
-from bplab.utils.i18n import _
+from bplab.i18n import _
 
 GRADER_VARIABLE = "BPLAB_GRADER"  # set in the grader's worker, whose answers are judged outside it
 

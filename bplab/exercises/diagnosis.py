@@ -15,7 +15,7 @@ from bplab.exercises.problem import Problem
 from bplab.exercises.relations import describe_range, describe_relation
 from bplab.exercises.values import dump_json
 from bplab.exercises.variants import ACTIVATIONS, COMMON_ACTIVATION, bind_activation
-from bplab.utils.i18n import N_, _
+from bplab.i18n import N_, _
 
 INPUT_PARTS = {
     N_("its result does not depend on {names}"): slice(None),

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bplab.utils.i18n import _
+from bplab.i18n import _
 
 
 class IncorrectAnswerError(AssertionError):

@@ -9,7 +9,7 @@ import numpy as np
 from bplab.exercises.answers import Answers
 from bplab.exercises.errors import IncorrectAnswerError
 from bplab.exercises.variants import seed_of
-from bplab.utils.i18n import _
+from bplab.i18n import _
 
 NAME = "my_epochs"
 MAX_EPOCHS = 50_000

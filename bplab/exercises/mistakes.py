@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bplab.utils.i18n import N_
+from bplab.i18n import N_
 
 
 @dataclass(frozen=True, eq=False)

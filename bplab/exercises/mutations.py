@@ -11,7 +11,7 @@ from types import CodeType, FunctionType
 from bplab.exercises import reference
 from bplab.exercises.mistakes import Mistake
 from bplab.exercises.registry import EXERCISES
-from bplab.utils.i18n import N_
+from bplab.i18n import N_
 
 MAX_COMBINATIONS = 400  # of known mistakes, smallest first: every pair, and more where the list is short
 

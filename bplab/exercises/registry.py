@@ -8,7 +8,7 @@ import numpy as np
 
 from bplab.exercises import mistakes, reference
 from bplab.exercises.inputs import InputGenerator
-from bplab.utils.i18n import N_
+from bplab.i18n import N_
 
 SAMPLE_COUNT = 8  # sets of inputs in one check
 # With equal layers a transposed matrix returns numbers, which can be recognized, and does not raise.

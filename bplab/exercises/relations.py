@@ -5,7 +5,7 @@ from itertools import combinations, product
 import numpy as np
 
 from bplab.exercises.comparison import Sample, compare_entries, is_close
-from bplab.utils.i18n import N_, _
+from bplab.i18n import N_, _
 
 Pair = tuple[np.ndarray, np.ndarray]  # actual, expected
 

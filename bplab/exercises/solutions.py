@@ -18,7 +18,7 @@ from bplab.exercises.variants import (
     bind_activation,
     get_activation,
 )
-from bplab.utils.i18n import _
+from bplab.i18n import _
 
 ALL_ACTIVATIONS = [COMMON_ACTIVATION, *ACTIVATIONS]
 HANDOUT_SEED = 2016  # not the grader's, so that a handout's stored results are no use in an answer

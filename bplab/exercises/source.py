@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from bplab.exercises.solutions import Solutions, run_solutions
-from bplab.utils.i18n import _
+from bplab.i18n import _
+from bplab.utils import notebooks
 
 DATA_DIRECTORY = Path(__file__).parent / "data"  # written by teacher/publish.py
 TEACHER_SOURCE = Path(__file__).parents[2] / "teacher" / "exercises.ipynb"  # in a checkout only
 PACKAGED_HANDOUT = DATA_DIRECTORY / "handout-2.json"
 FORMAT = 2  # stamped in the metadata of every handout
-MAX_BYTES = 100_000_000
 CODE_STUB = "# YOUR CODE HERE\nraise NotImplementedError()"
 TEXT_STUB = "YOUR ANSWER HERE"
 DEMO_TAG = "demo"  # marks a code cell that no answer needs
@@ -41,19 +41,13 @@ def read_published() -> Json:
 
 
 def read_notebook(path: Path, display_name: str = "") -> Json:
-    """Return the notebook at `path`, with each cell's source as one string."""
-    name = display_name or path.name
-    if path.stat().st_size > MAX_BYTES:
-        message = _("{name} is over {limit} MB: clear its outputs and save it again.")
-        raise ValueError(message.format(name=name, limit=MAX_BYTES // 10**6))
+    """Return the exercise notebook at `path`, if this version can read its format and nbgrader metadata."""
+    notebook, name = notebooks.read_notebook(path, display_name), display_name or path.name
     try:
-        notebook = json.loads(path.read_bytes())
         for cell in notebook["cells"]:
-            cell["source"] = "".join(cell["source"]).replace("\r\n", "\n")
-            cell["cell_type"] = str(cell["cell_type"])
-            get_grade_id(cell).strip()  # fails here, and not later, if the metadata is malformed
+            get_grade_id(cell).strip()
         is_newer = get_format(notebook) > FORMAT
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except (TypeError, AttributeError):
         message = _("{name} is corrupt or not a notebook: save it again in JupyterLab.")
         raise ValueError(message.format(name=name)) from None
     if is_newer:

@@ -9,7 +9,7 @@ from types import FunctionType
 
 import numpy as np
 
-from bplab.utils.i18n import _
+from bplab.i18n import _
 
 TEACHER_ID = "solutions"  # gets plain tanh, which no student's id does
 

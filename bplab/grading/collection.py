@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from bplab.exercises.source import MAX_BYTES
-from bplab.utils.i18n import _
+from bplab.i18n import _
+from bplab.utils.notebooks import MAX_NOTEBOOK_BYTES
 from bplab.utils.text import decode_text
 
 MAX_ARCHIVE_DEPTH = 5
@@ -124,7 +124,7 @@ class Collector:
                 message = _("{name} needs a password: unpack its archive.")
         is_submission = re.search(r"\.ipynb[^/]*$|\.zip$", name.lower())
         return None, message.format(
-            name=name.rpartition("/")[2], limit=MAX_BYTES // 10**6
+            name=name.rpartition("/")[2], limit=MAX_NOTEBOOK_BYTES // 10**6
         ) if is_submission else ""
 
 
@@ -168,4 +168,4 @@ def _name_members(members: list[zipfile.ZipInfo]) -> dict[str, zipfile.ZipInfo]:
 def _is_needed(name: str, member: zipfile.ZipInfo) -> bool:
     name = name.lower().rpartition("/")[2]
     is_used = ".ipynb" in name or name.endswith((".py", *IMAGE_SUFFIXES))
-    return name.endswith(".zip") or is_used and member.file_size <= MAX_BYTES
+    return name.endswith(".zip") or is_used and member.file_size <= MAX_NOTEBOOK_BYTES

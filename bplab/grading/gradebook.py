@@ -11,8 +11,8 @@ from bplab.grading.matching import match_results
 from bplab.grading.results import Feedback, Result
 from bplab.grading.rows import Row
 from bplab.grading.sheet import LEADING_COLUMNS, TRAILING_COLUMNS, Cells, read_sheet, write_sheet
+from bplab.i18n import _
 from bplab.utils.files import write_atomically
-from bplab.utils.i18n import _
 
 FORMAT = 2
 STATE_PREFIX = '{"bplab_grade_sheet": '

@@ -20,7 +20,7 @@ from bplab.grading.results import Feedback, Result
 from bplab.grading.rubric import Item, Rubric
 from bplab.grading.session import Session
 from bplab.grading.submission import CodeCell, Submission
-from bplab.utils.i18n import _
+from bplab.i18n import _
 from bplab.utils.markdown import render_formula
 
 SEED = 513  # the notebook's checks draw fresh inputs; the grader's are fixed, so that marks can be repeated

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from bplab.grading.results import Result
 from bplab.grading.rows import Row
-from bplab.utils.i18n import _
+from bplab.i18n import _
 
 
 def match_results(results: list[Result], rows: list[Row]) -> list[Row | None]:

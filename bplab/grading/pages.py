@@ -10,8 +10,8 @@ from bplab.grading import format1
 from bplab.grading.gradebook import STATE_PREFIX, Gradebook
 from bplab.grading.rows import Row
 from bplab.grading.sheet import replace_unprintable
+from bplab.i18n import _, get_language
 from bplab.utils.files import mathjax, write_atomically
-from bplab.utils.i18n import _, get_language
 from bplab.utils.markdown import render_markdown
 
 if TYPE_CHECKING:

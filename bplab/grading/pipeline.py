@@ -19,7 +19,7 @@ from bplab.grading.rubric import Rubric
 from bplab.grading.similarity import find_similar_pairs, get_label, list_similarity_flags
 from bplab.grading.submission import read_submission, select_submissions
 from bplab.grading.summary import Summary
-from bplab.utils.i18n import _, get_language, use_language
+from bplab.i18n import _, get_language, use_language
 from bplab.utils.progress import create_progress_bar
 
 MAX_WORKERS = 8

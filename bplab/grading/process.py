@@ -17,7 +17,7 @@ import psutil
 from bplab.exercises.checking import GRADER_VARIABLE
 from bplab.exercises.errors import IncorrectAnswerError
 from bplab.exercises.values import dump_json, load_json
-from bplab.utils.i18n import LANGUAGE_VARIABLE, _, get_language
+from bplab.i18n import LANGUAGE_VARIABLE, _, get_language
 
 WORKER_MODULE = "bplab.grading.worker"
 USE_FORK = sys.platform == "linux"  # forking is unsafe on macOS, and missing on Windows

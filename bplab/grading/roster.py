@@ -7,7 +7,7 @@ from pathlib import Path
 from bplab.exercises.variants import normalize_id
 from bplab.grading.results import Result
 from bplab.grading.rows import Row
-from bplab.utils.i18n import _
+from bplab.i18n import _
 
 # From the most specific heading to the least, compared without case, spaces or punctuation.
 ID_HEADINGS = [
@@ -22,7 +22,7 @@ Roster = dict[str, str]  # names by id
 
 def read_roster(path: Path) -> Roster:
     """Read the ids and names from a table. Title rows, footers and other columns are ignored."""
-    from bplab.datasets.raw_table import read_text_rows
+    from bplab.tables.raw_table import read_text_rows
 
     rows = read_text_rows(path)
     header_index = next(

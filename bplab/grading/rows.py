@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from bplab.grading import format1
 from bplab.grading.results import Result
 from bplab.grading.sheet import Cells, replace_unprintable
-from bplab.utils.i18n import _
+from bplab.i18n import _
 
 
 @dataclass(eq=False)

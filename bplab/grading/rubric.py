@@ -8,8 +8,8 @@ from types import CodeType
 from bplab.exercises import source
 from bplab.exercises.source import get_grade_id, get_nbgrader_metadata, is_check_cell, is_demo_cell
 from bplab.grading.sheet import LEADING_COLUMNS, TRAILING_COLUMNS
-from bplab.utils.editions import translate_markdown
-from bplab.utils.i18n import LANGUAGES, _, get_language
+from bplab.i18n import LANGUAGES, _, get_language
+from bplab.i18n.notebook_translation import translate_markdown
 
 VARIANT_TAG = "variant"  # marks a written answer that depends on the student's activation
 

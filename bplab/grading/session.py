@@ -13,7 +13,7 @@ from bplab.exercises.experiment import NAME as EXPERIMENT_NAME
 from bplab.exercises.values import normalize_value
 from bplab.grading.process import Launcher, Limits, WorkerProcess, WorkerStoppedError
 from bplab.grading.submission import CodeCell, Submission
-from bplab.utils.i18n import _
+from bplab.i18n import _
 
 COMPILE_SECONDS = 30  # extra for a statement of exercise 9, which may have to compile the engine
 NOTEBOOK_TIMEOUT_FACTOR = 60  # a whole notebook's time, as a multiple of the limit for one statement

@@ -6,8 +6,8 @@ import re
 from itertools import zip_longest
 from pathlib import Path
 
+from bplab.i18n import _
 from bplab.utils.files import write_atomically
-from bplab.utils.i18n import _
 from bplab.utils.text import decode_text
 
 LEADING_COLUMNS = ["file", "student_id", "name"]

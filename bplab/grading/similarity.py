@@ -14,7 +14,7 @@ from copydetect.utils import get_document_fingerprints
 from bplab.exercises.source import read_published
 from bplab.grading.rows import Row
 from bplab.grading.rubric import Rubric
-from bplab.utils.i18n import _
+from bplab.i18n import _
 
 MAX_SHARERS = 30  # a fingerprint is usual if more students have it, or half of the class
 MAX_NAMED_ROWS = 5  # in one row's notes

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from bplab.exercises.source import CHECK_CALL, Json, get_format, get_grade_id, read_notebook
 from bplab.grading.collection import Entry
 from bplab.grading.rubric import Rubric
-from bplab.utils.i18n import _
+from bplab.i18n import _
 
 MAX_CODE_LENGTH = 500_000  # characters in all code cells; the solutions have 6,000
 

@@ -27,7 +27,7 @@ from bplab.exercises.errors import CallError, IncorrectAnswerError
 from bplab.exercises.experiment import compute_counts
 from bplab.exercises.values import dump_json, load_json, normalize_value
 from bplab.grading.confinement import confine_process
-from bplab.utils.i18n import _
+from bplab.i18n import _
 
 
 def discard_streams(*descriptors: int) -> None:

@@ -15,7 +15,7 @@ from bplab.exercises.source import TEXT_STUB, Json, get_grade_id
 from bplab.grading.collection import IMAGE_SUFFIXES, Entry
 from bplab.grading.rubric import Rubric
 from bplab.grading.submission import Submission
-from bplab.utils.i18n import _
+from bplab.i18n import _
 from bplab.utils.markdown import render_markdown
 
 UNATTRIBUTED = ""  # the key of prose that stands under no written question

@@ -9,11 +9,11 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 
+from bplab.i18n import _
 from bplab.plots import style
-from bplab.utils.i18n import _
 
 if TYPE_CHECKING:
-    from bplab.training.network import Network
+    from bplab.network import Network
 
 MAX_EDGES = 400  # beyond this count, only the largest weights are drawn
 MAX_NAMES = 32

@@ -8,13 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from bplab.datasets.dataset import Dataset
+from bplab.i18n import _
+from bplab.i18n.notebook_translation import tr
 from bplab.plots import style
-from bplab.utils.editions import tr
-from bplab.utils.i18n import _
 
 if TYPE_CHECKING:
     from bplab.components.losses import Loss
-    from bplab.training.network import Network
+    from bplab.network import Network
 
     Networks = Network | Sequence[Network]
 

@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from bplab.i18n import _
+from bplab.i18n.notebook_translation import tr
 from bplab.plots import style
 from bplab.plots.labels import format_column_label
-from bplab.utils.editions import tr
-from bplab.utils.i18n import _
 
 
 def curves(ax: Axes, runs: Any, column: str = "error", test: bool = True, legend: bool = True) -> None:

@@ -1,7 +1,7 @@
 """Axis labels for the columns of a history or a sweep, in the current language."""
 
-from bplab.utils.editions import tr
-from bplab.utils.i18n import N_
+from bplab.i18n import N_
+from bplab.i18n.notebook_translation import tr
 
 COLUMN_LABELS = {
     "error": N_("error E"),

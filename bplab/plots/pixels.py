@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from numpy.typing import ArrayLike
 
+from bplab.i18n import _
 from bplab.plots import style
-from bplab.utils.i18n import _
 
 SIGNED_COLORS = LinearSegmentedColormap.from_list("signed", [style.NEGATIVE, "white", style.POSITIVE])
 PITCH_X, PITCH_Y = 1.15, 1.4  # in image widths

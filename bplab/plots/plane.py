@@ -14,12 +14,12 @@ from matplotlib.lines import Line2D
 from matplotlib.path import Path
 
 from bplab.datasets.dataset import Dataset
-from bplab.datasets.reading import to_table
+from bplab.i18n import _
 from bplab.plots import style
-from bplab.utils.i18n import _
+from bplab.tables.reading import to_table
 
 if TYPE_CHECKING:
-    from bplab.training.network import Network
+    from bplab.network import Network
 
 MAX_POINTS = 3000  # more markers would only overlap
 TINT_BY_MARGIN = {0.0: 0.06, 0.3: 0.11, 0.6: 0.16, 0.9: 0.21}  # the tint of a region from each margin up

@@ -7,11 +7,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from bplab.datasets.cells import format_list, parse_numbers
-from bplab.datasets.reading import TableLike, to_table
 from bplab.estimators.cross_validation import CrossValidation
+from bplab.i18n import _
 from bplab.plots import style
-from bplab.utils.i18n import _
+from bplab.tables.cells import format_list, parse_numbers
+from bplab.tables.reading import TableLike, to_table
 
 if TYPE_CHECKING:
     from bplab.estimators.models import Model

@@ -7,11 +7,11 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from bplab.datasets.dataset import Dataset
+from bplab.i18n import _
 from bplab.plots import plane, style
-from bplab.utils.i18n import _
 
 if TYPE_CHECKING:
-    from bplab.training.network import Network
+    from bplab.network import Network
 
 
 def outputs(

@@ -5,9 +5,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from bplab.i18n.notebook_translation import tr
 from bplab.plots import history, style
 from bplab.plots.labels import format_column_label
-from bplab.utils.editions import tr
 
 
 def spread(ax: Axes, table: pd.DataFrame, by: str, column: str, hue: str | None = None) -> None:

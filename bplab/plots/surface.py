@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 
+from bplab.i18n import _
+from bplab.i18n.notebook_translation import tr
 from bplab.plots import style
-from bplab.utils.editions import tr
-from bplab.utils.i18n import _
 
 if TYPE_CHECKING:
-    from bplab.training.run import Run
+    from bplab.training import Run
 
 GRID_SIZE, PATH_POINTS, MARGIN = 41, 120, 0.25
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 
+from bplab.i18n import _
 from bplab.plots import style
-from bplab.utils.i18n import _
 
 if TYPE_CHECKING:
     from bplab.components.activations import Activation

@@ -9,8 +9,8 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from bplab.i18n import _, get_language, use_language
 from bplab.utils.files import write_atomically
-from bplab.utils.i18n import _, get_language, use_language
 
 
 def export(

@@ -4,7 +4,7 @@ import re
 from html.entities import html5
 from typing import TYPE_CHECKING
 
-from bplab.utils.i18n import _
+from bplab.i18n import _
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell

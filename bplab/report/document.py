@@ -12,9 +12,9 @@ from urllib.parse import unquote
 
 from bs4 import NavigableString, Tag
 
+from bplab.i18n import _
 from bplab.report.rendering import CONTROL_CHARACTERS, parse_html
 from bplab.report.sources import Chapter
-from bplab.utils.i18n import _
 
 LIBRARIES = ["bplab", "NumPy", "Numba", "pandas", "Matplotlib", "SymPy", "nbconvert"]
 HEADINGS = ", ".join(f".text h{level}" for level in range(1, 7))

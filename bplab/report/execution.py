@@ -20,9 +20,9 @@ from nbconvert.filters import strip_ansi
 from nbconvert.preprocessors import Preprocessor
 from nbformat import NotebookNode
 
+from bplab.i18n import LANGUAGE_VARIABLE, _, get_language
 from bplab.report.preprocessors import CHECK_ERROR_NAME
 from bplab.report.sources import Chapter, is_original
-from bplab.utils.i18n import LANGUAGE_VARIABLE, _, get_language
 
 CANCEL_POLL_SECONDS = 0.1
 COVER_VARIABLES = ["student_id", "student_name"]

@@ -10,8 +10,8 @@ from bs4 import Tag
 from PIL import Image
 from PIL.ImageOps import exif_transpose
 
+from bplab.i18n import _
 from bplab.report.sources import Chapter
-from bplab.utils.i18n import _
 
 MAX_WIDTH = 1600  # pixels: twice the text column
 SVG_TYPE = "image/svg+xml"

@@ -6,11 +6,11 @@ from threading import Event
 
 from joblib import cpu_count
 
+from bplab.i18n import _, get_language, use_language
 from bplab.report import preprocessors
 from bplab.report.execution import ExecuteNotebook
 from bplab.report.rendering import render_chapter
 from bplab.report.sources import Chapter, is_original
-from bplab.utils.i18n import _, get_language, use_language
 from bplab.utils.progress import create_progress_bar
 
 MAX_KERNELS = 4

@@ -10,9 +10,9 @@ from nbconvert.preprocessors import Preprocessor
 from nbformat import NotebookNode
 
 from bplab.exercises.source import TEXT_STUB
+from bplab.i18n import LANGUAGES, _
+from bplab.i18n.notebook_translation import translate_markdown
 from bplab.report.sources import Chapter
-from bplab.utils.editions import translate_markdown
-from bplab.utils.i18n import LANGUAGES, _
 
 CHECK_ERROR_NAME = "IncorrectAnswerError"  # what an exercise's check raises
 ANSWER_PLACEHOLDER = "*Write your answer here.*"  # in notebook 7

@@ -13,9 +13,9 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
 import bplab
+from bplab.i18n import _
 from bplab.report import images
 from bplab.report.sources import Chapter
-from bplab.utils.i18n import _
 from bplab.utils.markdown import render_formula, render_markdown, sanitize_html
 
 TEMPLATES = Environment(loader=PackageLoader("bplab.report"), autoescape=True)

@@ -10,9 +10,9 @@ import nbformat
 from nbformat import NotebookNode
 
 from bplab.exercises.source import read_notebook
-from bplab.utils.editions import translate_notebook
+from bplab.i18n import _, find_language, get_language
+from bplab.i18n.notebook_translation import translate_notebook
 from bplab.utils.files import NOTEBOOKS, list_lab_notebooks
-from bplab.utils.i18n import _, find_language, get_language
 
 
 @dataclass

@@ -19,8 +19,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bplab.i18n import _
 from bplab.simd.tracing import Program
-from bplab.utils.i18n import _
 
 Schema = tuple[Any, ...]
 INT, FLOAT, KERNEL = ("int",), ("float",), ("kernel",)

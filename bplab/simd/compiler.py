@@ -20,10 +20,10 @@ from numba.core.target_extension import target_override
 from numba.core.untyped_passes import InlineClosureLikes
 from platformdirs import user_cache_path
 
+from bplab.i18n import _
 from bplab.simd import Plan
 from bplab.simd.arguments import Argument, Kernel, Schema
 from bplab.utils.files import write_atomically
-from bplab.utils.i18n import _
 from bplab.utils.progress import create_progress_bar
 
 PACKAGE = Path(__file__).parents[1]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from bs4 import UnicodeDammit
 
-from bplab.utils.i18n import _
+from bplab.i18n import _
 
 # The first encoding that fits every byte wins, after a byte order mark. Statistical detectors misread short
 # GBK files, and long ones that repeat a few labels. GBK precedes Windows-1252, which fits almost any bytes.

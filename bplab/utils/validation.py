@@ -6,7 +6,7 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bplab.utils.i18n import _
+from bplab.i18n import _
 
 MAX_CELLS = 100_000_000  # rows x columns of one array: 800 MB
 MAX_SEED = 2**64 - 1

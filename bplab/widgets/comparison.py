@@ -15,9 +15,9 @@ import numpy as np
 from bplab.components.activations import Logistic
 from bplab.components.schedules import Adaptive
 from bplab.datasets.dataset import Dataset
-from bplab.training.network import Network
-from bplab.training.run import train
-from bplab.utils.i18n import _
+from bplab.i18n import _
+from bplab.network import Network
+from bplab.training import train
 from bplab.widgets.chain import Weight, get_update_formula
 from bplab.widgets.labels import format_number, format_parameter_name
 from bplab.widgets.scene import Scene

@@ -6,7 +6,7 @@ from typing import Any
 
 import ipywidgets as w
 
-from bplab.utils.i18n import N_, _
+from bplab.i18n import N_, _
 from bplab.widgets.labels import NONE_OPTIONS, format_option, get_setting_label
 from bplab.widgets.settings import MAX_DEPTH, UNIT_SETTINGS, Settings
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from bplab.components.activations import Identity, LeakyReLU, Logistic, Softmax, Tanh
 from bplab.components.initializers import Uniform, Xavier
-from bplab.utils.i18n import _
+from bplab.i18n import _
 from bplab.widgets.choices import EPOCHS, RATES
 from bplab.widgets.labels import format_number
 from bplab.widgets.problems import Source, encode_source

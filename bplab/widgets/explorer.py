@@ -9,9 +9,9 @@ from IPython import get_ipython
 from PIL.Image import Image
 
 from bplab.datasets.dataset import Dataset
-from bplab.datasets.table import Table
+from bplab.i18n import _
 from bplab.plots.dashboard import Frame, describe_panel, render_dashboard
-from bplab.utils.i18n import _
+from bplab.tables.table import Table
 from bplab.widgets.comparison import StepFunction
 from bplab.widgets.controls import Controls
 from bplab.widgets.export import EXPLORER_MIME_TYPE, get_report_script

@@ -8,15 +8,15 @@ from typing import Any
 import ipywidgets as w
 import pandas as pd
 
-from bplab.datasets.cells import format_list
-from bplab.datasets.options import use_option_style
-from bplab.datasets.reading import parse_table
-from bplab.datasets.table import Table
 from bplab.estimators.cross_validation import cross_validate
 from bplab.estimators.models import Model
 from bplab.estimators.prediction import predict_line, predict_row
-from bplab.training.run import DivergenceWarning
-from bplab.utils.i18n import _, get_language
+from bplab.i18n import _, get_language
+from bplab.tables.cells import format_list
+from bplab.tables.options import use_option_style
+from bplab.tables.reading import parse_table
+from bplab.tables.table import Table
+from bplab.training import DivergenceWarning
 from bplab.widgets.file_picker import MAX_UPLOAD_BYTES, FilePicker
 from bplab.widgets.live import LiveWidget
 

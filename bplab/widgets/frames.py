@@ -7,9 +7,9 @@ from functools import lru_cache
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from bplab.i18n import _
 from bplab.plots.dashboard import Frame
 from bplab.plots.style import truncate_text
-from bplab.utils.i18n import _
 from bplab.widgets.labels import SUPERSCRIPTS, format_layer_name, format_number, format_unit_name
 from bplab.widgets.projections import MAX_POINTS, Overlays, get_projection, quantize_points, sample_evenly
 from bplab.widgets.scene import Scene

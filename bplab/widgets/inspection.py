@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from bplab.i18n import _
+from bplab.network import Network
 from bplab.plots.dashboard import Frame
-from bplab.training.network import Network
-from bplab.training.steps import OptimizerState, get_optimizer_state
-from bplab.utils.i18n import _
+from bplab.steps import OptimizerState, get_optimizer_state
 from bplab.widgets.chain import SampleStep, render_table, replace_parameter
 from bplab.widgets.frames import Resolution, create_message
 from bplab.widgets.labels import format_layer_name, format_number, format_unit_name, parse_number

@@ -5,9 +5,9 @@ from unicodedata import normalize
 
 from bplab.components.optimizers import Adam, Momentum
 from bplab.components.registry import INITIALIZERS
+from bplab.i18n import N_, _
+from bplab.network import Network
 from bplab.plots.style import format_subscript
-from bplab.training.network import Network
-from bplab.utils.i18n import N_, _
 
 SETTING_LABELS = {
     "rate": N_("learning rate η"),

@@ -19,7 +19,7 @@ from IPython import get_ipython
 from IPython.display import display
 from PIL.Image import Image, Quantize
 
-from bplab.utils.i18n import _
+from bplab.i18n import _
 from bplab.widgets.channel import ChannelWidget
 from bplab.widgets.packets import read_frontend
 from bplab.widgets.worker import Job, Worker, raise_if_cancelled

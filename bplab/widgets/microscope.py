@@ -5,10 +5,10 @@ from typing import Any
 from bplab.components.losses import Loss
 from bplab.components.optimizers import Optimizer
 from bplab.datasets.dataset import Dataset
+from bplab.i18n import _
+from bplab.network import Network
 from bplab.plots.dashboard import Frame, render_network
-from bplab.training.network import Network
-from bplab.training.run import train
-from bplab.utils.i18n import _
+from bplab.training import train
 from bplab.widgets.frames import Resolution, create_message, render_data_panel, render_network_panel
 from bplab.widgets.inspection import Inspection
 from bplab.widgets.live import LiveWidget, MimeBundle, encode_png, format_image_tag

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from bplab.components.activations import Logistic
+from bplab.i18n import N_, _
 from bplab.plots.dashboard import Frame
-from bplab.utils.i18n import N_, _
 from bplab.widgets.choices import create_choices
 from bplab.widgets.comparison import LOCKED_SETTINGS, StepComparison, StepFunction, validate_step_settings
 from bplab.widgets.diagnosis import find_advice

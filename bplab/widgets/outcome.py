@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from bplab.components.activations import Identity, Softmax
+from bplab.i18n import _
 from bplab.plots.dashboard import Frame
-from bplab.utils.i18n import _
 from bplab.widgets.comparison import StepComparison
 from bplab.widgets.diagnosis import Advice, Diagnosis, diagnose
 from bplab.widgets.frames import create_message, render_panels

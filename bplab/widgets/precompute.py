@@ -7,8 +7,8 @@ from itertools import product
 from typing import Any
 
 from bplab.components.activations import Logistic, ReLU, Tanh
+from bplab.i18n import _
 from bplab.plots.dashboard import Frame
-from bplab.utils.i18n import _
 from bplab.widgets.diagnosis import diagnose
 from bplab.widgets.frames import Resolution, create_message, render_panels
 from bplab.widgets.labels import format_option, get_setting_label, get_view_labels, join_sentences

@@ -10,12 +10,12 @@ from IPython import get_ipython
 
 import bplab as bp
 from bplab.datasets.dataset import Dataset
-from bplab.datasets.encoding import Encoder
-from bplab.datasets.reading import to_table
 from bplab.datasets.splits import hold_out
-from bplab.datasets.table import Table
+from bplab.i18n import _
 from bplab.plots.style import format_subscript
-from bplab.utils.i18n import _
+from bplab.tables.encoding import Encoder
+from bplab.tables.reading import to_table
+from bplab.tables.table import Table
 
 Rows = Dataset | Table
 

@@ -8,10 +8,10 @@ import numpy as np
 from contourpy import contour_generator
 from matplotlib.ticker import MaxNLocator
 
+from bplab.i18n import _
 from bplab.plots.dashboard import COORDINATE_SCALE, Frame
 from bplab.plots.plane import compute_margins
 from bplab.plots.style import get_class_color, truncate_text
-from bplab.utils.i18n import _
 from bplab.widgets.labels import format_number
 from bplab.widgets.problems import Problem, compute_bounds
 from bplab.widgets.scene import Scene

@@ -8,8 +8,8 @@ from time import perf_counter
 import numpy as np
 
 from bplab import verify
-from bplab.training.network import Network
-from bplab.training.run import DivergenceWarning, Run, train
+from bplab.network import Network
+from bplab.training import DivergenceWarning, Run, train
 from bplab.widgets.problems import Problem
 from bplab.widgets.settings import Settings
 

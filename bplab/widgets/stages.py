@@ -3,9 +3,9 @@
 import numpy as np
 
 from bplab import verify
+from bplab.i18n import _
+from bplab.network import Network
 from bplab.plots.dashboard import Frame
-from bplab.training.network import Network
-from bplab.utils.i18n import _
 from bplab.widgets.chain import SampleStep, Symbols, format_html, get_update_formula
 from bplab.widgets.labels import (
     format_number,

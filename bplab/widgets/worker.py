@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextvars import ContextVar
 
-from bplab.utils.i18n import get_language, use_language
+from bplab.i18n import get_language, use_language
 
 Job = Iterator[float]  # does a short step of work, then yields the delay in seconds before its next step
 

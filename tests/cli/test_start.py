@@ -11,8 +11,8 @@ import pytest
 from hatchling.builders.wheel import WheelBuilder
 
 from bplab.cli import main
+from bplab.i18n import find_language, use_language
 from bplab.utils.files import NOTEBOOKS
-from bplab.utils.i18n import find_language, use_language
 
 NAMES = sorted(["5-exercises.ipynb", *(path.name for path in NOTEBOOKS.glob("[1-7]-*.ipynb"))])
 

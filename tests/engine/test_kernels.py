@@ -8,7 +8,7 @@ import pytest
 
 import bplab as bp
 from bplab.engine import kernels
-from bplab.training.sweeps import run_all
+from bplab.sweeps import run_all
 
 NETWORK = bp.Network([2, 5, 1], bp.Tanh(), bp.Identity())
 
@@ -39,7 +39,7 @@ def created_layouts(monkeypatch):
     return layouts
 
 
-@pytest.mark.filterwarnings("ignore::bplab.training.run.DivergenceWarning")
+@pytest.mark.filterwarnings("ignore::bplab.training.DivergenceWarning")
 @pytest.mark.parametrize("batch_size", [1, 4, None])
 @pytest.mark.parametrize("shuffle", [True, False])
 @pytest.mark.parametrize("earlier_settings", [{"rate": 1e30}, {"rate": 0.3, "penalty": 0.02, "seed": 7}])

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import bplab as bp
-from bplab.training.run import DivergenceWarning
+from bplab.training import DivergenceWarning
 
 MELONS = bp.watermelon()
 

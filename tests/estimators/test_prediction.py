@@ -3,8 +3,8 @@ import re
 import pytest
 
 import bplab as bp
-from bplab.datasets.reading import parse_table
 from bplab.estimators.prediction import predict_file, predict_line
+from bplab.tables.reading import parse_table
 
 MELONS = bp.watermelon()
 FRAME = MELONS.to_frame()

@@ -32,7 +32,7 @@ from traitlets.config import Config
 from bplab.cli import main
 from bplab.exercises import handout, source
 from bplab.exercises.source import TEACHER_SOURCE, get_grade_id, get_nbgrader_metadata, read_notebook
-from bplab.utils.editions import translate_notebook
+from bplab.i18n.notebook_translation import translate_notebook
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 FORMULA = '=1+1<script>"'

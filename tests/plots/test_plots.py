@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 import bplab as bp
 from bplab import plots
-from bplab.utils.i18n import use_language
+from bplab.i18n import use_language
 
 # Class 1 where x₁ + 2x₂ > 3.
 LINE = bp.Network.from_weights([[[1.0], [2.0]]], [[3.0]])

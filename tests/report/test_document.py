@@ -18,8 +18,8 @@ from report_builders import (
     select_text,
 )
 
+from bplab.i18n import use_language
 from bplab.report.rendering import render_latex_output
-from bplab.utils.i18n import use_language
 
 
 @pytest.mark.parametrize("source", ["$x^2$", "$$x^2$$", r"\[x^2\]", "x^2"])

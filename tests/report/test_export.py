@@ -14,8 +14,8 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 from report_builders import save_notebook, select_text
 
 from bplab.cli import main
+from bplab.i18n import LANGUAGE_FILE
 from bplab.report import execution, pipeline, sources
-from bplab.utils.i18n import LANGUAGE_FILE
 
 WRITE_PID = "import os, pathlib, time\npathlib.Path('pid').write_text(str(os.getpid()))"
 

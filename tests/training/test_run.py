@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import bplab as bp
-from bplab.training.run import DivergenceWarning
+from bplab.training import DivergenceWarning
 
 MOONS = bp.double_moon(200)
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import bplab as bp
-from bplab.training import sweeps
+from bplab import sweeps
 
 MOONS, TEST = bp.double_moon(150), bp.double_moon(70, seed=1)
 
@@ -60,7 +60,7 @@ def test_sweep_of_large_batches_equals_single_runs():
         assert_same_as_alone(run)
 
 
-@pytest.mark.filterwarnings("ignore::bplab.training.run.DivergenceWarning")
+@pytest.mark.filterwarnings("ignore::bplab.training.DivergenceWarning")
 def test_sweep_isolates_diverged_trial():
     net = bp.Network([2, 3, 1], bp.Identity(), bp.Identity())
     table = bp.sweep(

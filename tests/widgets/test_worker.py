@@ -1,6 +1,6 @@
 import threading
 
-from bplab.utils.i18n import get_language, use_language
+from bplab.i18n import get_language, use_language
 from bplab.widgets.worker import Worker, raise_if_cancelled
 
 

@@ -6,8 +6,8 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
+from bplab.i18n import _
 from bplab.report.document import ReportDocument
-from bplab.utils.i18n import _
 
 WRITER_MODULES = {".html": "html", ".htm": "html", ".docx": "word", ".pdf": "pdf"}
 EXPORT_PACKAGES = ["pypandoc", "typst", "docx"]

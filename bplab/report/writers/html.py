@@ -12,13 +12,13 @@ from fontTools.ttLib import TTFont
 from noto_cjk_sans_otc import FONT_PATH
 from pygments.formatters import HtmlFormatter
 
+from bplab.i18n import get_language
+from bplab.i18n.fonts import FACE_INDEX
 from bplab.report import images
 from bplab.report.document import ReportDocument
 from bplab.report.rendering import TEMPLATES
 from bplab.report.writers import HTML_SIGNATURE
 from bplab.utils.files import mathjax
-from bplab.utils.fonts import FACE_INDEX
-from bplab.utils.i18n import get_language
 from bplab.widgets.export import get_report_script
 
 CHINESE_CHARACTER = re.compile("[\u2e80-\u9fff\uff00-\uffef]")

@@ -14,10 +14,10 @@ from bs4 import BeautifulSoup, Tag
 from noto_cjk_sans_otc import FONT_PATH
 from PIL import Image
 
+from bplab.i18n import _
 from bplab.report import images
 from bplab.report.document import ReportDocument
 from bplab.report.rendering import TEMPLATES, parse_html
-from bplab.utils.i18n import _
 
 TEXT_WIDTH_CM, MAX_IMAGE_HEIGHT_CM = 16.6, 20.0  # on A4 with margins of 2.2 cm
 PIXELS_PER_CM = 110 / 2.54  # the lab's figures have 110 dots an inch

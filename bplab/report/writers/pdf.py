@@ -8,10 +8,10 @@ from tempfile import TemporaryDirectory
 import typst
 from bs4 import Tag
 
+from bplab.i18n import _, get_language
 from bplab.report.document import ReportDocument
 from bplab.report.writers import BINARY_SIGNATURE
 from bplab.report.writers.pandoc import compile_typst, format_formula_note, prepare_html, run_pandoc
-from bplab.utils.i18n import _, get_language
 
 # What starts a heading or a list in Typst. Pandoc escapes it at the start of a line, but not of a table cell.
 BLOCK_MARKER = re.compile(r"\s*(=+|[-+/]|\d+\.)(\s|$)")

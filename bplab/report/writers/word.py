@@ -17,10 +17,10 @@ from docx.shared import Cm, Pt, RGBColor
 from docx.table import Table
 from wcwidth import wcswidth
 
+from bplab.i18n import get_language
 from bplab.report.document import ReportDocument
 from bplab.report.writers import BINARY_SIGNATURE
 from bplab.report.writers.pandoc import ALIGNED_ROWS, TEXT_WIDTH_CM, prepare_html, run_pandoc
-from bplab.utils.i18n import get_language
 
 SERIF, SANS, MONOSPACE = ("Times New Roman", "SimSun"), ("Arial", "SimHei"), ("Consolas", "SimSun")
 # Style name: (Latin and Chinese font, size, space before, space after), in points.

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from bplab.utils.i18n import _
+from bplab.i18n import _
 
 MISSING = frozenset({"", "?", "-", "--", "---", "—", "na", "n/a", "#n/a", "nan", "null"})
 MISSING_AMONG_NUMBERS = MISSING | {"none", "unknown", "missing", "/", "#div/0!", "缺失", "未知"}

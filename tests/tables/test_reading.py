@@ -10,8 +10,8 @@ import pytest
 from sklearn import datasets
 
 import bplab as bp
-from bplab.datasets import formats
-from bplab.datasets.reading import TableWarning, parse_table
+from bplab.tables import formats
+from bplab.tables.reading import TableWarning, parse_table
 from bplab.utils.files import DATA
 
 TEXT = (DATA / "watermelon-3.0.csv").read_text(encoding="utf-8")

@@ -14,7 +14,7 @@ from bplab.components.registry import ACTIVATIONS, INITIALIZERS, get_loss, valid
 from bplab.datasets.dataset import Dataset
 from bplab.engine import evaluation
 from bplab.engine.buffers import Model, Samples, split_parameters
-from bplab.utils.i18n import _
+from bplab.i18n import _
 from bplab.utils.validation import MAX_CELLS, MAX_SEED, validate_finite_array, validate_float, validate_int
 
 MAX_LAYERS, MAX_UNITS, MAX_PARAMETERS = 50, 100_000, 2_000_000

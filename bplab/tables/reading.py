@@ -10,16 +10,16 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool_dtype
 
-from bplab.datasets.cells import BLANK_CATEGORY, factorize_cells, format_list
-from bplab.datasets.checks import check_classes, check_input, check_numbers, describe_rows
-from bplab.datasets.columns import Column, infer_role, parse_column
 from bplab.datasets.dataset import Dataset
-from bplab.datasets.formats import convert_to_text, read_bytes
-from bplab.datasets.layout import check_orientation, detect_header, find_column, infer_label
-from bplab.datasets.options import format_option
-from bplab.datasets.raw_table import RawTable
-from bplab.datasets.table import ReadReport, Table, Task, check_frame, infer_task, name_inputs
-from bplab.utils.i18n import _
+from bplab.i18n import _
+from bplab.tables.cells import BLANK_CATEGORY, factorize_cells, format_list
+from bplab.tables.checks import check_classes, check_input, check_numbers, describe_rows
+from bplab.tables.columns import Column, infer_role, parse_column
+from bplab.tables.formats import convert_to_text, read_bytes
+from bplab.tables.layout import check_orientation, detect_header, find_column, infer_label
+from bplab.tables.options import format_option
+from bplab.tables.raw_table import RawTable
+from bplab.tables.table import ReadReport, Table, Task, check_frame, infer_task, name_inputs
 
 ColumnReferences = str | int | Sequence[str | int]
 TableLike: TypeAlias = Table | Dataset | pd.DataFrame

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from bplab.datasets.cells import MAX_CATEGORIES, ParsedNumbers, format_list
-from bplab.datasets.columns import Column, find_outliers
-from bplab.datasets.options import format_option
-from bplab.datasets.table import MAX_CLASSES
-from bplab.utils.i18n import _
+from bplab.i18n import _
+from bplab.tables.cells import MAX_CATEGORIES, ParsedNumbers, format_list
+from bplab.tables.columns import Column, find_outliers
+from bplab.tables.options import format_option
+from bplab.tables.table import MAX_CLASSES
 
 
 def check_classes(labels: pd.Series, class_keys: np.ndarray, notes: list[str]) -> None:

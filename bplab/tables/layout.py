@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bplab.datasets.cells import MISSING_AMONG_NUMBERS, format_list, get_comparison_key, is_number
-from bplab.datasets.columns import REMARK_NAME, Column
-from bplab.datasets.options import format_option
-from bplab.datasets.raw_table import RawTable
-from bplab.datasets.table import MAX_CLASSES, infer_task
-from bplab.utils.i18n import _
+from bplab.i18n import _
+from bplab.tables.cells import MISSING_AMONG_NUMBERS, format_list, get_comparison_key, is_number
+from bplab.tables.columns import REMARK_NAME, Column
+from bplab.tables.options import format_option
+from bplab.tables.raw_table import RawTable
+from bplab.tables.table import MAX_CLASSES, infer_task
 
 LABEL_NAME = re.compile(r"(class )?labels?|target|good ?melon|好瓜|标签|类别标签")
 LIKELY_LABEL_NAME = re.compile(r"y|class|diagnosis|outcome|species|survived|类别|分类")

@@ -12,7 +12,7 @@ from matplotlib.font_manager import fontManager
 from matplotlib.textpath import TextPath
 
 import bplab  # noqa: F401  # installs the fallback
-from bplab.utils.fonts import COMMON_FAMILIES, FONT_FAMILY
+from bplab.i18n.fonts import COMMON_FAMILIES, FONT_FAMILY
 
 
 @pytest.fixture(autouse=True)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from bplab.datasets.limits import MAX_LINES, check_limit
-from bplab.utils.i18n import _
+from bplab.i18n import _
+from bplab.tables.limits import MAX_LINES, check_limit
 
 BLOCK_SIZE = 2**18  # bytes that are compared at a time, so that the temporary arrays stay in the cache
 

@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like, is_numeric_dtype
 
-from bplab.datasets.cells import (
+from bplab.datasets.dataset import Dataset
+from bplab.i18n import _
+from bplab.tables.cells import (
     BLANK_CATEGORY,
     MISSING,
     factorize_cells,
@@ -20,11 +22,9 @@ from bplab.datasets.cells import (
     parse_categories,
     parse_numbers,
 )
-from bplab.datasets.checks import describe_rows
-from bplab.datasets.dataset import Dataset
-from bplab.datasets.reading import TableLike, to_table
-from bplab.datasets.table import Table, Task, name_inputs
-from bplab.utils.i18n import _
+from bplab.tables.checks import describe_rows
+from bplab.tables.reading import TableLike, to_table
+from bplab.tables.table import Table, Task, name_inputs
 
 MAX_INPUTS = 5_000
 MAX_ENCODED_VALUES = 25_000_000  # rows x inputs

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, cast
 
-from bplab.utils.i18n import get_language, list_catalogs, look_up_message, read_catalog
+from bplab.i18n import get_language, list_catalogs, look_up_message, read_catalog
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -11,9 +11,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
-from bplab.datasets.cells import format_list
+from bplab.i18n import N_, _
+from bplab.tables.cells import format_list
 from bplab.utils.files import DATA
-from bplab.utils.i18n import N_, _
 
 Task = Literal["classification", "regression"]
 MAX_CLASSES = 100

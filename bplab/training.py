@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, ParamSpec
 import numpy as np
 
 from bplab.components.schedules import MAX_EPOCHS, Adaptive
+from bplab.config import Trial
 from bplab.engine.epochs import DIVERGED, LOG_COLUMNS, ON_TARGET
 from bplab.engine.groups import Checkpoint, Member
 from bplab.engine.trainer import (
@@ -19,9 +20,8 @@ from bplab.engine.trainer import (
     list_log_epochs,
     thin_checkpoints,
 )
-from bplab.training.config import Trial
-from bplab.training.network import Network
-from bplab.utils.i18n import _
+from bplab.i18n import _
+from bplab.network import Network
 from bplab.utils.progress import create_progress_bar
 from bplab.utils.validation import validate_int
 

@@ -1,6 +1,6 @@
 """Size limits of a table's file, which bound the reader's time and memory."""
 
-from bplab.utils.i18n import _
+from bplab.i18n import _
 
 MAX_BYTES = 100_000_000
 MAX_FILE_CELLS = 20_000_000

@@ -7,19 +7,19 @@ from itertools import islice, takewhile
 import numpy as np
 import pandas as pd
 
-from bplab.datasets.cells import (
+from bplab.i18n import _
+from bplab.tables.cells import (
     detect_decimal_mark,
     format_list,
     get_comparison_key,
     is_number,
     normalize_whitespace,
 )
-from bplab.datasets.delimited import SAMPLE_ROW_COUNT, DelimitedText
-from bplab.datasets.formats import convert_to_text, read_bytes
-from bplab.datasets.limits import MAX_COLUMNS, MAX_FILE_CELLS, MAX_LINE_LENGTH, check_limit
-from bplab.datasets.records import Records
-from bplab.datasets.scanning import count_cells
-from bplab.utils.i18n import _
+from bplab.tables.delimited import SAMPLE_ROW_COUNT, DelimitedText
+from bplab.tables.formats import convert_to_text, read_bytes
+from bplab.tables.limits import MAX_COLUMNS, MAX_FILE_CELLS, MAX_LINE_LENGTH, check_limit
+from bplab.tables.records import Records
+from bplab.tables.scanning import count_cells
 
 TOTAL_NAMES = {"total", "totals", "grand total", "sum", "mean", "average", "合计", "总计", "平均", "平均值"}
 

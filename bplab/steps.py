@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bplab.config import Trial
 from bplab.engine.buffers import count_blocks
 from bplab.engine.trainer import create_first_checkpoint
-from bplab.training.config import Trial
-from bplab.training.network import Network
-from bplab.training.run import Run, replay_to, train_alone
+from bplab.network import Network
+from bplab.training import Run, replay_to, train_alone
 
 MAX_PARAMETER = 1e100
 

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from bplab.datasets.cells import (
+from bplab.tables.cells import (
     MISSING,
     MISSING_AMONG_NUMBERS,
     detect_decimal_mark,
     factorize_cells,
     is_number,
 )
-from bplab.datasets.scanning import count_characters, has_pair
+from bplab.tables.scanning import count_characters, has_pair
 
 # A dash is left out, since it is a category beside a plus sign.
 MISSING_SPELLINGS = {"NaN", *(spell(key) for key in MISSING - {"-"} for spell in (str.lower, str.upper))}

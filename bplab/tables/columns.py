@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
-from bplab.datasets.cells import (
+from bplab.tables.cells import (
     MAX_CATEGORIES,
     ParsedNumbers,
     get_comparison_key,

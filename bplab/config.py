@@ -11,8 +11,8 @@ from bplab.components.schedules import MAX_EPOCHS, Adaptive, Rate
 from bplab.datasets.dataset import Dataset
 from bplab.engine.groups import Settings
 from bplab.engine.trainer import estimate_seconds
-from bplab.training.network import Network
-from bplab.utils.i18n import _
+from bplab.i18n import _
+from bplab.network import Network
 from bplab.utils.validation import MAX_SEED, validate_float, validate_fraction, validate_int
 
 

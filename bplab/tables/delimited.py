@@ -10,8 +10,8 @@ from itertools import chain, islice
 
 import numpy as np
 
-from bplab.datasets.scanning import find_line_offsets
-from bplab.utils.i18n import N_, _
+from bplab.i18n import N_, _
+from bplab.tables.scanning import find_line_offsets
 
 SAMPLE_ROW_COUNT = 200  # the layout of a file is inferred from this many rows
 SEPARATORS = {  # in order of precedence

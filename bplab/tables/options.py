@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Literal
 
-from bplab.utils.i18n import _
+from bplab.i18n import _
 
 OptionStyle = Literal["keyword", "flag", "control"]
 _option_style: ContextVar[OptionStyle] = ContextVar("option_style", default="keyword")

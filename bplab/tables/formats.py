@@ -11,9 +11,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from bplab.datasets.delimited import DelimitedText, detect_separator
-from bplab.datasets.limits import MAX_BYTES, MAX_FILE_CELLS, check_limit
-from bplab.utils.i18n import _
+from bplab.i18n import _
+from bplab.tables.delimited import DelimitedText, detect_separator
+from bplab.tables.limits import MAX_BYTES, MAX_FILE_CELLS, check_limit
 from bplab.utils.text import decode_bytes
 
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # zip (xlsx, ods) and OLE (xls)

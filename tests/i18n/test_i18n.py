@@ -4,9 +4,9 @@ import locale
 import pandas as pd
 import pytest
 
-from bplab.utils import editions, i18n
-from bplab.utils.editions import tr, translate_notebook
-from bplab.utils.i18n import _, get_language, use_language
+from bplab import i18n
+from bplab.i18n import _, get_language, notebook_translation, use_language
+from bplab.i18n.notebook_translation import tr, translate_notebook
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def small_catalogs(monkeypatch, tmp_path):
         text = "".join(f'msgid "{key}"\nmsgstr "{value}"\n\n' for key, value in translations.items())
         (tmp_path / name).write_text(text, encoding="utf-8")
     monkeypatch.setattr(i18n, "CATALOG_DIRECTORY", tmp_path)
-    caches = [i18n.list_catalogs, editions._map_anchors]
+    caches = [i18n.list_catalogs, notebook_translation._map_anchors]
     for function in caches:
         function.cache_clear()
     yield

@@ -3,7 +3,7 @@ import csv
 import numpy as np
 import pytest
 
-from bplab.datasets import scanning
+from bplab.tables import scanning
 
 
 @pytest.mark.parametrize("separator", [",", " "])

@@ -1,0 +1,1 @@
+"""Users' tables: the file reader, `Table` and `Encoder`."""
