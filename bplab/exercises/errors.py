@@ -37,6 +37,10 @@ class IncorrectAnswerError(AssertionError):
             lines.append(_("Mistakes left after this one: {count}.").format(count=len(later_mistakes)))
         super().__init__("\n".join(filter(None, lines)))
 
+    @property
+    def is_blank(self) -> bool:
+        return self.reason == _("there is no answer")
+
     def _render_traceback_(self) -> list[str]:
         """Jupyter shows this in place of a traceback through the checker."""
         return f"✗ {self}".splitlines()

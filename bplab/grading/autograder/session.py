@@ -1,0 +1,160 @@
+"""A running notebook. After a crash or a timeout it is rebuilt without the statement at fault."""
+
+import os
+import shutil
+import tempfile
+import time
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bplab.exercises.answers import StandIns
+from bplab.exercises.errors import CallError, IncorrectAnswerError
+from bplab.exercises.experiment import NAME as EXPERIMENT_NAME
+from bplab.exercises.values import normalize_value
+from bplab.grading.autograder.process import Launcher, Limits, WorkerProcess, WorkerStoppedError
+from bplab.i18n import _
+
+COMPILE_SECONDS = 30  # extra for a statement of exercise 9, which may have to compile the engine
+NOTEBOOK_TIMEOUT_FACTOR = 60  # a whole notebook's wall-clock time, as a multiple of `Limits.seconds`
+MAX_TEXT_LENGTH = 500
+
+
+class CodeCell(NamedTuple):
+    number: int  # its position in the notebook, counted from 1
+    source: str
+    grade_id: str = ""
+
+
+@dataclass
+class Session:
+    """The `Answers` of one submission. Its worker runs in a copy of the student's directory."""
+
+    launcher: Launcher
+    limits: Limits
+    notebook_path: Path
+    student_directory: Path | None
+    default_id: str
+    worker: WorkerProcess | None = None
+    scratch_directory: str = ""
+    history: list[CodeCell] = field(default_factory=list)
+    errors: dict[CodeCell, str] = field(default_factory=dict)  # each cell's first error
+    undefined_names: set[str] = field(default_factory=set)
+    # Failures that may not occur on the student's computer: in a cell, and since `start_check`.
+    cell_failures: dict[CodeCell, str] = field(default_factory=dict)
+    check_failure: str = ""
+
+    def __post_init__(self) -> None:
+        self.deadline = time.monotonic() + NOTEBOOK_TIMEOUT_FACTOR * self.limits.seconds + COMPILE_SECONDS
+        self.skipped_statements: dict[CodeCell, list[int]] = defaultdict(list)  # 0 stands for the whole cell
+
+    def close(self) -> None:
+        if self.worker:
+            self.worker.close()
+            shutil.rmtree(self.scratch_directory, ignore_errors=True)
+        self.worker = None
+
+    @property
+    def is_expired(self) -> bool:
+        return self.launcher.interrupt_event.is_set() or time.monotonic() > self.deadline
+
+    def run_cell(self, cell: CodeCell) -> None:
+        self._restore_worker()
+        self.history.append(cell)
+        self._execute_cell(cell)
+
+    def start_check(self) -> None:
+        """Give the next check its full time."""
+        self.check_failure = ""
+        if worker := self._restore_worker():
+            worker.start_timer()
+
+    def get_value(self, name: str) -> Any:
+        return self._request_value(["get_value", name], {})
+
+    def call_function(self, name: str, args: tuple, kwargs: dict, stand_ins: StandIns) -> Any:
+        request = ["call_function", name, normalize_value(args), normalize_value(kwargs), list(stand_ins)]
+        return self._request_value(request, stand_ins)
+
+    def _request_value(self, request: list, stand_ins: StandIns) -> Any:
+        def call_stand_in(name: str, args: tuple, kwargs: dict) -> list:
+            try:
+                return ["", normalize_value(stand_ins[name](*args, **kwargs))]
+            except Exception as error:
+                return [type(error).__name__, str(error)]
+
+        try:
+            if self.is_expired or not (worker := self._restore_worker()):
+                raise WorkerStoppedError(_("the notebook as a whole ran out of time"))
+            reply = worker.send_request(request, call_stand_in)
+        except WorkerStoppedError as error:
+            self.close()
+            self.check_failure = error.reason
+            raise
+        match reply:
+            case ["value", value]:
+                return value
+            case ["function"]:
+                return lambda *args, **kwargs: self.call_function(request[1], args, kwargs, {})
+            case ["raised", str(text), depends_on_environment]:
+                if depends_on_environment:
+                    self.check_failure = text[:MAX_TEXT_LENGTH]
+                raise CallError(text[:MAX_TEXT_LENGTH])
+            case ["incorrect", str(reason), list(hints)]:
+                hints = [str(hint)[:MAX_TEXT_LENGTH] for hint in hints[:1]]
+                raise IncorrectAnswerError(reason[:MAX_TEXT_LENGTH], hints)
+        raise IncorrectAnswerError(_("it crashed Python"))
+
+    def _restore_worker(self) -> WorkerProcess | None:
+        """Return a worker that has run the cells so far, or None if the notebook's time is over."""
+        while not self.worker and not self.is_expired:
+            self.scratch_directory = tempfile.mkdtemp(dir=self.launcher.directory.name)
+            start_message = [self.scratch_directory, self._copy_student_directory(), self.default_id]
+            worker = self.worker = WorkerProcess(self.launcher, self.limits, start_message)
+            for cell in self.history:
+                self._execute_cell(cell)
+            worker.start_timer()
+        return self.worker
+
+    def _copy_student_directory(self) -> str:
+        """Copy it without links and hidden entries, such as .venv. Return where the notebook would be."""
+
+        def list_ignored(directory: str, names: list[str]) -> list[str]:
+            return [name for name in names if name[0] == "." or os.path.islink(Path(directory, name))]
+
+        target = Path(self.scratch_directory, "work")
+        if self.student_directory:
+            with suppress(shutil.Error):  # a file that cannot be copied is missing, like any other
+                shutil.copytree(self.student_directory, target, ignore=list_ignored)
+            target /= self.notebook_path.parent.relative_to(self.student_directory)
+        target.mkdir(parents=True, exist_ok=True)
+        return str(target)
+
+    def _execute_cell(self, cell: CodeCell) -> None:
+        skipped_indices = self.skipped_statements[cell]
+        if 0 in skipped_indices or self.is_expired or not (worker := self.worker):
+            return
+        statement_index = 0
+
+        def start_statement(index: int) -> None:
+            nonlocal statement_index
+            statement_index = int(index)
+            if not self.is_expired:
+                worker.start_timer(COMPILE_SECONDS if EXPERIMENT_NAME in cell.source else 0)
+
+        worker.start_timer()
+        try:
+            reply = worker.send_request(["run_statements", cell.source, skipped_indices], start_statement)
+        except WorkerStoppedError as error:
+            self.close()
+            skipped_indices.append(0 if statement_index in skipped_indices else statement_index)
+            reply = ["errors", [(error.reason, True, "")]]
+        with suppress(ValueError, TypeError, LookupError):  # the student's code can write any reply
+            for text, depends_on_environment, name in reply[1]:
+                message = _("in cell {number}, {error}").format(number=cell.number, error=text)
+                self.errors.setdefault(cell, message[:MAX_TEXT_LENGTH])
+                self.undefined_names.add(name)
+                if depends_on_environment:
+                    self.cell_failures.setdefault(cell, message[:MAX_TEXT_LENGTH])

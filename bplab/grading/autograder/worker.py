@@ -1,0 +1,163 @@
+"""The process that runs one student's cells in IPython. It returns values, and never sees a mark.
+
+Each message is one line of JSON: a list of its type and its arguments. With the argument `serve`, the process
+loads the libraries once and forks a worker for each pair of pipes that it is sent.
+"""
+
+import gc
+import os
+import queue
+import random
+import signal
+import socket
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from IPython.core.async_helpers import get_asyncio_loop
+from IPython.core.interactiveshell import InteractiveShell
+from traitlets.config import Config
+
+from bplab.exercises.answers import Namespace, describe_exception
+from bplab.exercises.errors import CallError, IncorrectAnswerError
+from bplab.exercises.experiment import compute_counts
+from bplab.exercises.values import dump_json, load_json, normalize_value
+from bplab.grading.autograder.confinement import confine_process
+
+
+class Worker(InteractiveShell):
+    """An IPython shell that answers the grader's requests. An error in a cell loses only its statement."""
+
+    def serve_requests(self, input_descriptor: int, output_descriptor: int) -> None:
+        requests = os.fdopen(input_descriptor, "rb")
+        self.replies = os.fdopen(output_descriptor, "wb")
+        self.lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        scratch_directory, notebook_directory, self.default_id = load_json(requests.readline())
+        os.chdir(notebook_directory)
+        sys.path.append(notebook_directory)
+        os.environ.update(dict.fromkeys(["HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"], scratch_directory))
+        tempfile.tempdir = scratch_directory
+        get_asyncio_loop()  # for a top-level await; on Windows this opens a socket
+        random.seed(0)
+        np.random.seed(0)
+        confinement_level = confine_process(scratch_directory)
+        with open(os.devnull, "r+b") as null_device:
+            for descriptor in range(3):
+                os.dup2(null_device.fileno(), descriptor)
+
+        def read_lines() -> None:
+            for line in requests:
+                self.lines.put(line)
+            os._exit(0)  # the grader has gone, so even an endless loop must end
+
+        threading.Thread(target=read_lines, daemon=True).start()
+        self.send_message("ready", os.getpid(), confinement_level)
+        while True:
+            method, *args = load_json(self.lines.get())
+            try:
+                self.send_message(*getattr(self, method)(*args))
+            except IncorrectAnswerError as error:
+                self.send_message("incorrect", error.reason, error.hints)
+            except Exception as error:  # the answer raised, or its value cannot be converted
+                cause = error.__cause__ if isinstance(error, CallError) else error
+                self.send_message("raised", describe_exception(cause or error), depends_on_environment(cause))
+
+    def send_message(self, *message: object) -> None:
+        self.replies.write(dump_json(list(message)).encode() + b"\n")
+        self.replies.flush()
+
+    def run_statements(self, source: str, skipped_indices: list[int]) -> tuple:
+        """Reply with each error: its text, whether the environment may be its cause, and any missing name."""
+        self.skipped_indices = skipped_indices
+        self.statement_index = 0
+        self.errors: list[BaseException] = []
+        self.run_cell(source)
+        return "errors", [
+            (describe_exception(error), depends_on_environment(error), str(getattr(error, "name", "")))
+            for error in self.errors
+            if not isinstance(error, NotImplementedError)
+        ]
+
+    def get_value(self, name: str) -> tuple:
+        value = Namespace(self.user_ns).get_value(name)
+        return ("function",) if callable(value) else ("value", normalize_value(value))
+
+    def call_function(self, name: str, args: tuple, kwargs: dict, stand_in_names: list[str]) -> tuple:
+        stand_ins = {other: self._create_stand_in(other) for other in stand_in_names}
+        return "value", Namespace(self.user_ns).call_function(name, args, kwargs, stand_ins)
+
+    def _create_stand_in(self, name: str) -> Callable:
+        def call_grader(*args: object, **kwargs: object) -> object:
+            self.send_message("call", name, normalize_value(args), normalize_value(kwargs))
+            error_type, value = load_json(self.lines.get())
+            if error_type:
+                raise type(error_type, (ValueError,), {})(value)
+            return value
+
+        return call_grader
+
+    async def run_ast_nodes(self, nodes: list, name: str, interactivity: str = "", **options: Any) -> bool:  # type: ignore[override]
+        for node in nodes:
+            self.statement_index += 1
+            if self.statement_index not in self.skipped_indices:
+                self.send_message("call", self.statement_index)
+                mode = interactivity if node is nodes[-1] else "none"
+                await super().run_ast_nodes([node], name, mode, **options)
+            if self.default_id and not str(self.user_ns.get("student_id", "")).strip():
+                self.user_ns["student_id"] = self.default_id
+        return False
+
+    def showtraceback(self, *args: object, **kwargs: object) -> None:
+        self.errors += filter(None, [sys.exception()])
+
+    showsyntaxerror = showindentationerror = showtraceback
+
+    def system(self, command: str) -> None:
+        """Skip a shell command, such as `!pip install`. In IPython, too, its failure would raise nothing."""
+
+    def enable_matplotlib(self, gui: str | None = None) -> tuple[None, str]:
+        return None, "agg"  # figures are never shown
+
+
+def depends_on_environment(error: BaseException | None) -> bool:
+    """Whether other files, packages, keyboard input or another version of Python could avoid `error`."""
+    if isinstance(error, AttributeError):
+        return isinstance(error.obj, ModuleType)
+    is_external = isinstance(error, OSError | ImportError | EOFError | SyntaxError | UnicodeError)
+    return is_external or (error is not None and depends_on_environment(error.__context__))
+
+
+def create_worker() -> Worker:
+    """Load what reads a cache outside the Python installation, before confinement forbids that."""
+    compute_counts("0")
+    import_module("matplotlib.pyplot")
+    # A student who imports the checker and patches it gets a copy that is not in use.
+    for name in [name for name in sys.modules if name.startswith(("bplab.exercises", "bplab.grading"))]:
+        del sys.modules[name]
+    import_module("bplab.exercises")
+    return Worker.instance(config=Config({"HistoryManager": {"enabled": False}}), ipython_dir=os.getcwd())
+
+
+def serve_forks(worker: Worker) -> None:
+    assert sys.platform != "win32"
+    gc.freeze()  # a worker's collector then leaves the shared pages alone
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # no zombies
+    with socket.socket(fileno=os.dup(0)) as control:
+        while descriptors := socket.recv_fds(control, 1, 2)[1]:
+            if os.fork() == 0:
+                control.close()
+                worker.serve_requests(*descriptors)  # it never returns
+            for descriptor in descriptors:
+                os.close(descriptor)
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] == ["serve"]:
+        serve_forks(create_worker())
+    else:
+        create_worker().serve_requests(os.dup(0), os.dup(1))
