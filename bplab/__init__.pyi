@@ -23,7 +23,6 @@ from .components.optimizers import Optimizer as Optimizer
 from .components.schedules import Adaptive as Adaptive
 from .components.schedules import Annealed as Annealed
 from .components.schedules import Linear as Linear
-from .config import Trial as Trial
 from .datasets.dataset import Dataset as Dataset
 from .datasets.generators import circles as circles
 from .datasets.generators import double_moon as double_moon
@@ -44,6 +43,7 @@ from .tables.table import digits as digits
 from .tables.table import watermelon as watermelon
 from .tables.table import wine as wine
 from .training import Run as Run
+from .training import Trial as Trial
 from .training import train as train
 from .widgets.explorer import explore as explore
 from .widgets.forms import melon_form as melon_form

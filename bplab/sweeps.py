@@ -11,11 +11,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bplab.config import Trial
 from bplab.engine.backend import get_backend
 from bplab.engine.trainer import Result
 from bplab.i18n import _
-from bplab.training import Run, create_run, create_trainer
+from bplab.training import Run, Trial, create_run, create_trainer
 from bplab.utils.progress import create_progress_bar
 
 if TYPE_CHECKING:

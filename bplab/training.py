@@ -5,36 +5,130 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, wraps
 from inspect import signature
-from typing import TYPE_CHECKING, ParamSpec
+from typing import TYPE_CHECKING, NamedTuple, ParamSpec
 
 import numpy as np
 
-from bplab.components.schedules import MAX_EPOCHS, Adaptive
-from bplab.config import Trial
+from bplab.components.closures import bind_variables
+from bplab.components.losses import CrossEntropy, Loss
+from bplab.components.optimizers import Optimizer
+from bplab.components.registry import get_loss, get_optimizer
+from bplab.components.schedules import MAX_EPOCHS, Adaptive, Rate
+from bplab.datasets.dataset import Dataset
+from bplab.engine.buffers import count_blocks
 from bplab.engine.epochs import DIVERGED, LOG_COLUMNS, ON_TARGET
-from bplab.engine.groups import Checkpoint, Member
+from bplab.engine.groups import Checkpoint, Member, Settings
 from bplab.engine.trainer import (
     Result,
     Trainer,
     create_first_checkpoint,
+    estimate_seconds,
     list_log_epochs,
     thin_checkpoints,
 )
 from bplab.i18n import _
 from bplab.network import Network
 from bplab.utils.progress import create_progress_bar
-from bplab.utils.validation import validate_int
+from bplab.utils.validation import MAX_SEED, validate_float, validate_fraction, validate_int
 
 if TYPE_CHECKING:
     import pandas as pd
 
 BRIEF_SECONDS = 0.1  # work that needs no progress bar
+MAX_PARAMETER = 1e100
 STOP_REASONS = {ON_TARGET: "target_error", DIVERGED: "diverged"}
 Parameters = ParamSpec("Parameters")
 
 
 class DivergenceWarning(RuntimeWarning):
     """The error or the weights grew without bound, so the run stopped early."""
+
+
+@dataclass(frozen=True)
+class TrainingConfig:
+    """The keywords of `train`, which describes them."""
+
+    rate: Rate = 0.1
+    epochs: int = 1000
+    batch_size: int | None = 1
+    loss: str | Loss = "squared"
+    penalty: float = 0
+    shuffle: bool = True
+    seed: int = 0
+    target_error: float | None = None
+    test: Dataset | None = None
+    threshold: float | None = None
+    optimizer: Optimizer | None = None
+    jit: bool = True
+
+    def __post_init__(self) -> None:
+        if isinstance(self.rate, type) or not (callable(self.rate) or isinstance(self.rate, Adaptive)):
+            validate_float("rate", self.rate, above=0)
+        validate_int("epochs", self.epochs, 0, MAX_EPOCHS)
+        validate_int("seed", self.seed, 0, MAX_SEED)
+        validate_fraction("penalty", self.penalty)
+        get_optimizer(self.optimizer)
+        if self.batch_size is not None:
+            validate_int("batch_size", self.batch_size, 1, 10**9)
+        if self.target_error is not None and validate_float("target_error", self.target_error) < 0:
+            message = _("An error is never negative: give a target_error above 0, got {value!r}.")
+            raise ValueError(message.format(value=self.target_error))
+
+
+@dataclass(frozen=True)
+class Problem:
+    network: Network
+    data: Dataset
+
+
+@dataclass(frozen=True)
+class Trial(TrainingConfig, Problem):
+    """The arguments of `train`, checked but not yet run."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.network, Network):
+            message = _("The first argument must be a bp.Network, got a {kind}.")
+            raise ValueError(message.format(kind=type(self.network).__name__))
+        super().__post_init__()
+        vars(self)["rate"] = bind_variables(self.rate)  # `Run.at` calls a schedule again later
+        self.network.decision_threshold(self.threshold)
+        is_cross_entropy = isinstance(get_loss(self.loss, self.network.output), CrossEntropy)
+        self._check_targets(self.data, must_be_reachable=True)
+        if self.test is not None:
+            self._check_targets(self.test, must_be_reachable=is_cross_entropy)
+
+    def _check_targets(self, data: Dataset, must_be_reachable: bool) -> None:
+        self.network.check_data(data)
+        if data.labels is None and must_be_reachable:
+            (low, high), smallest, largest = self.network.output.range, data.targets.min(), data.targets.max()
+            if smallest < low or largest > high:
+                message = _(
+                    "A {output} output needs targets from {low:g} to {high:g}, "
+                    "got {smallest:g} to {largest:g}: "
+                    "use output=bp.Identity() with squared error, or rescale the targets."
+                )
+                details = {"output": self.network.output.label, "smallest": smallest, "largest": largest}
+                raise ValueError(message.format(low=low, high=high, **details))
+
+    def estimate_seconds(self, epochs: int) -> float:
+        """Return a rough time for this many epochs."""
+        return estimate_seconds(self.settings, len(self.network.parameters), epochs + 1)
+
+    @cached_property
+    def settings(self) -> Settings:
+        """The part that trials must share for the engine to train them together."""
+        return Settings(
+            model=self.network.get_model(self.loss),
+            optimizer=get_optimizer(self.optimizer),
+            sample_count=len(self.data),
+            test_count=0 if self.test is None else len(self.test),
+            batch_size=min(int(self.batch_size or len(self.data)), len(self.data)),
+            has_penalty=bool(self.penalty),
+            shuffle=bool(self.shuffle),
+            target_error=float(self.target_error or 0),
+            threshold=self.network.decision_threshold(self.threshold),
+            jit=bool(self.jit),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -247,3 +341,26 @@ def warn_if_diverged(run: Run, stack_level: int) -> Run:
         message = _("Training diverged after epoch {epoch:,}: lower the rate, or scale the inputs.")
         warnings.warn(message.format(epoch=run.epochs), DivergenceWarning, stacklevel=stack_level)
     return run
+
+
+class OptimizerState(NamedTuple):
+    values: np.ndarray  # (state_size, parameter)
+    update_count: int
+
+
+def get_optimizer_state(run: Run, epoch: int) -> OptimizerState:
+    """Return the optimizer's state after `epoch` epochs of `run`."""
+    batch_count = count_blocks(len(run.trial.data), run.trial.settings.batch_size)
+    return OptimizerState(replay_to(run.trial, run._result, epoch).state[1:], epoch * batch_count)
+
+
+def take_step(trial: Trial, state: OptimizerState) -> tuple[Network, OptimizerState] | None:
+    """Return the network and the state after one update on all of `trial.data`, or None if it overflows."""
+    trial = replace(trial, batch_size=None)  # so that epochs count updates
+    start = create_first_checkpoint(trial.network.parameters, trial.settings.optimizer, trial.rate)
+    start.state[1:] = state.values
+    result = train_alone(trial, start._replace(epoch=state.update_count), state.update_count + 1)
+    end = result.checkpoints[-1]
+    if not np.abs(end.state[0]).max() < MAX_PARAMETER:  # true for NaN too
+        return None
+    return trial.network.with_parameters(end.state[0]), OptimizerState(end.state[1:], end.epoch)

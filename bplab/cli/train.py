@@ -128,8 +128,8 @@ def _check_output_path(path: Path, table_path: Path, overwrite: bool) -> None:
 def _parse_settings(args: argparse.Namespace) -> dict[str, Any]:
     """Return the keywords of `Classifier.fit` that the command line sets."""
     from bplab.components import registry
-    from bplab.config import TrainingConfig
     from bplab.estimators.recipe import Recipe
+    from bplab.training import TrainingConfig
 
     registries = {
         "activation": registry.ACTIVATIONS,

@@ -10,12 +10,12 @@ from bplab.components.activations import Activation, Identity, Logistic, ReLU, S
 from bplab.components.initializers import Initializer, Uniform, Xavier
 from bplab.components.optimizers import Adam, Momentum
 from bplab.components.schedules import MAX_EPOCHS, Annealed, Linear
-from bplab.config import TrainingConfig, Trial
 from bplab.datasets.dataset import Dataset
 from bplab.i18n import _
 from bplab.network import Network
 from bplab.tables.cells import format_list
 from bplab.tables.table import MAX_CLASSES, Table
+from bplab.training import TrainingConfig, Trial
 from bplab.utils.validation import validate_int
 
 MIN_SELECTION_ROWS = {"classification": 51, "regression": 16}  # fewer rows leave too few to validate on

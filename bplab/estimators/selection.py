@@ -5,12 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from bplab.components.schedules import Annealed
-from bplab.config import Trial
 from bplab.datasets.dataset import Dataset
 from bplab.datasets.splits import assign_folds
 from bplab.sweeps import run_all
 from bplab.tables.table import Table
-from bplab.training import Run
+from bplab.training import Run, Trial
 
 INNER_FOLD_COUNT = 4
 MIN_VALIDATION_ROWS = 300  # if one fold has this many rows, the other folds are not tried

@@ -12,12 +12,11 @@ import numpy as np
 from bplab import verify
 from bplab.components.activations import Logistic, Softmax
 from bplab.components.optimizers import GradientDescent
-from bplab.config import TrainingConfig, Trial
 from bplab.datasets.dataset import Dataset
 from bplab.i18n import _
 from bplab.network import Network
 from bplab.plots.style import format_subscript
-from bplab.steps import MAX_PARAMETER, OptimizerState, take_step
+from bplab.training import MAX_PARAMETER, OptimizerState, TrainingConfig, Trial, take_step
 from bplab.widgets.labels import (
     format_number,
     format_option,

@@ -8,7 +8,7 @@ import numpy as np
 from bplab.i18n import _
 from bplab.network import Network
 from bplab.plots.dashboard import Frame
-from bplab.steps import OptimizerState, get_optimizer_state
+from bplab.training import OptimizerState, get_optimizer_state
 from bplab.widgets.chain import SampleStep, render_table, replace_parameter
 from bplab.widgets.frames import Resolution, create_message
 from bplab.widgets.labels import format_layer_name, format_number, format_unit_name, parse_number

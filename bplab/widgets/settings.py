@@ -10,9 +10,9 @@ from bplab.components.activations import Activation, Identity, Logistic, Softmax
 from bplab.components.initializers import Uniform
 from bplab.components.registry import ACTIVATIONS, INITIALIZERS, LOSSES, OPTIMIZERS, SCHEDULES
 from bplab.components.schedules import Adaptive, Linear
-from bplab.config import TrainingConfig, Trial
 from bplab.i18n import _
 from bplab.network import MAX_UNITS, Network
+from bplab.training import TrainingConfig, Trial
 from bplab.utils.validation import validate_float, validate_int
 from bplab.widgets.labels import format_option, get_setting_label
 from bplab.widgets.problems import CURVE, DEFAULT_EPOCHS, Problem
