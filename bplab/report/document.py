@@ -10,7 +10,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from bs4 import NavigableString, Tag
+from bs4 import Tag
 
 from bplab.i18n import _
 from bplab.report.rendering import CONTROL_CHARACTERS, parse_html
@@ -19,7 +19,7 @@ from bplab.report.sources import Chapter
 LIBRARIES = ["bplab", "NumPy", "Numba", "pandas", "Matplotlib", "SymPy", "nbconvert"]
 HEADINGS = ", ".join(f".text h{level}" for level in range(1, 7))
 CAPTION_LABEL = re.compile(r"(?:(?P<figure>Figure|图)|(?P<table>Table|表)) ?\d*[.:：。]?")
-TYPED_NUMBER = re.compile(r"^(\d+(\.\d+)* ?([.)·] |、)|[一二三四五六七八九十]+、)")
+TYPED_NUMBER = re.compile(r"\W*(\d|第?[一二三四五六七八九十]+[\W章节部]|[IVX]+\.)")
 TEX_DELIMITERS = re.compile(r"\\[][()]?|[{}]")
 
 
@@ -119,12 +119,12 @@ class ReportDocument:
                 tag.clear()
                 continue
             tag.name, number = f"h{min(len(numbers) + 1, 6)}", ".".join(map(str, numbers))
-            if tag.contents and isinstance(text := tag.contents[0], NavigableString):
-                text.replace_with(TYPED_NUMBER.sub("", text))
+            if TYPED_NUMBER.match(tag.get_text()):
+                number = ""
             if len(numbers) <= 2:
                 html = re.sub(r'</?a\b[^>]*>| id="[^"]*"', "", tag.decode_contents())
                 self.contents.append(ContentsEntry(len(numbers), number, html, str(tag["id"])))
-            if len(numbers) <= 3:
+            if number and len(numbers) <= 3:
                 tag.insert(0, self.body.new_tag("span", attrs={"class": "number"}, string=f"{number} "))
 
     def _attach_captions(self, section: Tag) -> None:

@@ -16,6 +16,7 @@ from jupyter_client import AsyncKernelManager
 from jupyter_client.kernelspec import KernelSpecManager
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
+from nbclient.output_widget import OutputWidget
 from nbconvert.filters import strip_ansi
 from nbconvert.preprocessors import Preprocessor
 from nbformat import NotebookNode
@@ -31,6 +32,17 @@ KERNEL_ARGUMENTS = [
     "--IPKernelApp.extra_extensions=bplab.report.alt_text",
     "--HistoryManager.hist_file=:memory:",  # concurrent kernels would contend for IPython's history file
 ]
+
+
+class RecordingOutputWidget(OutputWidget):
+    """Records an Output widget's content without sending it back to the kernel.
+
+    nbclient sends through a synchronous alias of the shell socket. That can consume the edge-triggered
+    notification of the cell's reply, which the asynchronous socket then awaits indefinitely.
+    """
+
+    def sync_state(self) -> None:
+        pass
 
 
 class ExecuteNotebook(Preprocessor):
@@ -67,6 +79,7 @@ async def _run_kernel(notebook: NotebookNode, directory: Path, resources: dict[s
     client = NotebookClient(
         notebook, manager, record_timing=False, shutdown_kernel="immediate", extra_arguments=KERNEL_ARGUMENTS
     )
+    client.widget_registry = {"@jupyter-widgets/output": {"OutputModel": RecordingOutputWidget}}
     environment = os.environ | {
         "BPLAB_REPORT": "1",  # the lab's widgets display their static form
         "TQDM_DISABLE": "1",

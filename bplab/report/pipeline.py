@@ -20,7 +20,6 @@ PREPROCESSORS = [
     preprocessors.ReplaceWidgets,
     preprocessors.CleanStreams,
     preprocessors.SelectOutputFormat,
-    preprocessors.TruncateText,
 ]
 
 

@@ -23,10 +23,6 @@ EXPLORER_FRAMES = "application/vnd.bplab.explorer+json"
 IMAGE_TYPES = ["image/svg+xml", "image/png", "image/jpeg", "image/gif", "image/webp"]
 DISPLAY_PRIORITY = ["text/html", "text/markdown", "text/latex", *IMAGE_TYPES, "text/plain"]
 
-MAX_LINES = 300
-KEPT_LINES = 50  # at each end of a text that exceeds MAX_LINES
-TQDM_LINE = re.compile(r"\d%\|.*\||\[\d\d:\d\d.*(it/s|s/it)")
-PROGRESS_BAR = re.compile(r"[#=█■▇>]{3}")
 WARNING_LOCATION = re.compile(r"^\S.*:\d+: (\w*Warning: .*)(\n  \S.*)?", re.MULTILINE)
 # Matplotlib's `[<matplotlib.lines.Line2D at 0x…>]` or `Text(0.5, 1.0, 'title')`, from a missing semicolon.
 ARTIST_REPR = re.compile(
@@ -107,7 +103,7 @@ class ReplaceWidgets(OutputPreprocessor):
 
 
 class CleanStreams(OutputPreprocessor):
-    """Merge adjacent streams into plain text, without control codes, progress bars or warnings' locations."""
+    """Merge adjacent streams into plain text, without control codes or warnings' locations."""
 
     def convert_outputs(self, outputs: list[Any], chapter: Chapter) -> Iterator[Any]:
         for stream_name, group in groupby(outputs, lambda output: output.get("name")):
@@ -151,22 +147,8 @@ class SelectOutputFormat(OutputPreprocessor):
                 yield _create_display({mime_type: strip_ansi(data[mime_type])})
 
 
-class TruncateText(OutputPreprocessor):
-    """Drop the middle of a text output that has more than MAX_LINES lines."""
-
-    def convert_outputs(self, outputs: list[Any], chapter: Chapter) -> Iterator[Any]:
-        for output in outputs:
-            lines = output.data.get("text/plain", "").split("\n")
-            if len(lines) > MAX_LINES:
-                note = _("a printout of over {limit} lines is shown by its first and last {count}.")
-                chapter.notes.append(note.format(limit=MAX_LINES, count=KEPT_LINES))
-                omitted = _("… {count:,} lines omitted …").format(count=len(lines) - 2 * KEPT_LINES)
-                output.data["text/plain"] = "\n".join([*lines[:KEPT_LINES], omitted, *lines[-KEPT_LINES:]])
-            yield output
-
-
 def strip_control_codes(text: str) -> str:
-    """Return printed text as a terminal would leave it, without progress bars."""
+    """Return printed text as a terminal would leave it."""
     lines = []
     for line in strip_ansi(text.replace("\x1b[A", "")).replace("\r\n", "\n").split("\n"):
         visible = line.rstrip("\r").rpartition("\r")[2]
@@ -175,9 +157,7 @@ def strip_control_codes(text: str) -> str:
             for character in visible:
                 characters[len(characters) - (character == "\b") :] = character.strip("\b")
             visible = "".join(characters)
-        is_erased_bar = "\r" in line and (PROGRESS_BAR.search(visible) or not visible.strip())
-        if not TQDM_LINE.search(visible) and not is_erased_bar:
-            lines.append(visible.rstrip())
+        lines.append(visible.rstrip())
     return "\n".join(lines).strip("\n")
 
 

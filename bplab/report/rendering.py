@@ -21,7 +21,9 @@ from bplab.utils.markdown import render_formula, render_markdown, sanitize_html
 TEMPLATES = Environment(loader=PackageLoader("bplab.report"), autoescape=True)
 TEMPLATES.globals["_"] = _
 
-STYLER_HEADING = re.compile(r'(<th [^>]*class="(?:col_heading|row_heading|index_name)[^>]*>)(.*?)(?=</th>)')
+STYLER_CELL = re.compile(
+    r'(<t[dh] [^>]*class="(?:data row|(?:col|row)_heading|index_name)[^>]*>)(.*?)(?=</t[dh]>)'
+)
 STYLER_RULE = re.compile(r"#T_[^{}<]*\{[^{}<(]*\}")  # a rule for one Styler's cells that loads no URL
 # The XML of a Word file cannot hold these.
 CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -65,8 +67,8 @@ def render_latex_output(source: str) -> str:
 def render_html_output(html: str) -> str:
     """Sanitize a text/html output. Of its style sheets, only the cell colors of a pandas Styler remain."""
     rules = "".join(STYLER_RULE.findall(html))
-    # Unlike a DataFrame, a Styler does not escape its headings. Only sub, sup and br count as markup there.
-    html = STYLER_HEADING.sub(lambda th: th[1] + re.sub(r"<(?!/?su[bp]>|br\b)", "&lt;", th[2]), html)
+    # Unlike a DataFrame, a Styler does not escape its cells. Only sub, sup and br count as markup there.
+    html = STYLER_CELL.sub(lambda cell: cell[1] + re.sub(r"<(?!/?su[bp]>|br\b)", "&lt;", cell[2]), html)
     return (f"<style>{rules}</style>" if rules else "") + sanitize_html(html)
 
 

@@ -28,13 +28,28 @@ def test_latex_output_is_one_display_formula(source):
 
 
 def test_sections_are_numbered_and_listed():
-    first = create_chapter("# One\n## 一、Aim\n### Detail\n## 2. Results")
+    first = create_chapter("# One\n## Aim\n### Detail\n## Results")
     soup = render_page(first, create_chapter("### Results", path="untitled.ipynb"))
     expected = ["1 One", "1.1 Aim", "1.1.1 Detail", "1.2 Results", "2 untitled", "2.1 Results"]
     assert select_text(soup, "main :is(h2, h3, h4)") == expected
     for link in soup.select("nav a"):
         assert soup.find(id=link["href"][1:]).get_text().split() == link.get_text().split()
     assert len(soup.select("nav a")) == 5
+
+
+@pytest.mark.parametrize(
+    "heading", ["0.1、0.5 和 1.0 的比较", "2023. A year", "2.方法", "（2）训练", "三、结果"]
+)
+def test_heading_with_a_typed_number_is_unchanged(heading):
+    soup = render_page(create_chapter(f"# Title\n## {heading}\n## 一般情况"))
+    assert select_text(soup, "main h2") == select_text(soup, "nav a") == [heading, "2 一般情况"]
+
+
+def test_styler_cell_stays_text():
+    styler = pd.DataFrame({"a": ["x<y and z>w"]}).style.to_html()
+    assert select_text(render_page(create_chapter(create_output_cell({"text/html": styler}))), "td") == [
+        "x<y and z>w"
+    ]
 
 
 def test_single_notebook_gives_the_title():

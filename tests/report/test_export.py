@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -125,6 +126,29 @@ def test_report_of_an_original_follows_the_lab_and_survives_windows_faults(origi
     assert len(loops) == 1 and loops[0] not in default_loops
 
 
+def test_report_keeps_an_edited_html_report(tmp_path, capsys):
+    output_path = tmp_path / "report.html"
+    arguments = [
+        "report",
+        save_notebook(tmp_path / "a.ipynb", new_markdown_cell("Draft")),
+        "--out",
+        str(output_path),
+    ]
+    assert main(arguments) == 0
+    edited = output_path.read_bytes().replace(b"Draft", b"Final")
+    output_path.write_bytes(edited)
+    assert main(arguments) == 1
+    assert "not an unedited bplab report" in capsys.readouterr().err and output_path.read_bytes() == edited
+
+
+@pytest.mark.notebook
+def test_report_finishes_after_many_interact_cells(tmp_path):
+    source = "from ipywidgets import interact\ninteract(lambda a: print('twice', 2 * a), a=(0, 6));"
+    notebook = save_notebook(tmp_path / "a.ipynb", *(new_code_cell(source) for _ in range(100)))
+    subprocess.run([sys.executable, "-m", "bplab", "report", notebook], cwd=tmp_path, check=True, timeout=120)
+    assert (tmp_path / "report.html").read_bytes().count(b"twice 6") == 100
+
+
 @pytest.fixture(scope="module")
 def student_report(tmp_path_factory):
     """The report of a notebook with a student's habits and some answers, and its directory."""
@@ -139,7 +163,7 @@ def student_report(tmp_path_factory):
             "import os, warnings, bplab as bp\nprint(os.getcwd(), bp.__file__)\nwarnings.warn('careful')"
         ),
         new_code_cell(f"path = {str(directory / 'data.txt')!r}"),
-        new_code_cell("from tqdm import tqdm\nfor _ in tqdm(range(3), disable=False): pass"),
+        new_code_cell("from tqdm import tqdm\nfor _ in tqdm(range(3)): pass"),
         new_code_cell(
             "import matplotlib.pyplot as plt\nplt.plot([1]); plt.xlabel('epoch'); plt.ylabel('error')"
         ),

@@ -10,22 +10,19 @@ from bplab.report.preprocessors import ANSWER_PLACEHOLDER, strip_control_codes
     [
         ("a\r\n\n  b\n", "a\n\n  b"),
         ("\repoch 1\repoch 2\r\ndone\n", "epoch 2\ndone"),
-        ("\r  0%|   | 0/2 [00:00<?, ?it/s]\r100%|███| 2/2 [00:00<00:00, 9it/s]\nresult\n", "result"),
-        ("\r3it [00:00, 9.1it/s]\r        \r", ""),
-        ("[#   ]\r[####] 100%\nresult\n", "result"),
+        ("|0.1|98%|0.02|\nacc 95%|loss 0.1|\n", "|0.1|98%|0.02|\nacc 95%|loss 0.1|"),
+        ("\r=== 1 ===\r=== 2 ===\n", "=== 2 ==="),
         ("working |\b/\b\b\n", "working"),
         ("\x1b[31mred\x1b[0m\n==== 100% ====\n", "red\n==== 100% ===="),
     ],
 )
-def test_strip_control_codes_removes_progress_bars(printed, expected):
+def test_strip_control_codes_keeps_what_a_terminal_shows(printed, expected):
     assert strip_control_codes(printed) == expected
 
 
-def test_truncate_text_keeps_both_ends():
-    stream = new_output("stream", text="".join(f"{n}\n" for n in range(10_000)))
-    chapter = create_chapter(new_code_cell("x", outputs=[stream]))
-    lines = chapter.notebook.cells[0].outputs[0].data["text/plain"].split("\n")
-    assert (lines[0], lines[50], lines[-1], len(chapter.notes)) == ("0", "… 9,900 lines omitted …", "9999", 1)
+def test_long_printout_is_kept_whole():
+    text = "\n".join(map(str, range(1000)))
+    assert text in create_chapter(new_code_cell("x", outputs=[new_output("stream", text=text)])).html
 
 
 def test_remove_instructions_lists_unanswered_sections():

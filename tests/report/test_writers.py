@@ -6,7 +6,7 @@ from io import BytesIO
 import docx
 import pandas as pd
 import pytest
-from nbformat.v4 import new_markdown_cell
+from nbformat.v4 import new_code_cell, new_markdown_cell
 from pypdf import PdfReader, PdfWriter
 from report_builders import create_chapter, create_figure_cell, create_output_cell, create_report, encode_png
 
@@ -133,8 +133,15 @@ def test_check_output_path_protects_an_edited_report(word_report, pdf_content, t
             writers.check_output_path(path)
 
 
-def test_pdf_table_cells_stay_text():
-    table = pd.DataFrame({"cell": ["= a b", "- x", "+ y", "/ z", "7. q"]}).to_html(index=False)
-    report = create_report(create_chapter("# Title", create_output_cell({"text/html": table})))
-    text = PdfReader(BytesIO(pdf.write_report(report))).pages[-1].extract_text()
-    assert "=ab-x+y/z7.q" in "".join(text.replace("\N{WORD JOINER}", "").split())
+@pytest.mark.parametrize("text", ["--out a---b ... -1 x-?y ~", '= "a" \\ #b', "- x", "/ z", "7. q"])
+def test_pdf_text_is_not_typst_markup(text):
+    table = create_output_cell({"text/html": pd.DataFrame({"cell": [text]}).to_html(index=False)})
+    content = pdf.write_report(create_report(create_chapter("# Title", table)))
+    assert text in PdfReader(BytesIO(content)).pages[-1].extract_text()
+
+
+def test_pdf_wraps_a_long_code_line():
+    source = "x=[" + ",".join(f"0.{number}" for number in range(101, 160)) + "]"
+    content = pdf.write_report(create_report(create_chapter(new_code_cell(source))))
+    lines = PdfReader(BytesIO(content)).pages[-1].extract_text().splitlines()
+    assert source in "".join(lines) and max(len(line) for line in lines if "0.1" in line) < 115

@@ -42,6 +42,7 @@
 #show raw.where(block: true): it => {
   set text(6.8pt)
   set par(justify: false, leading: 0.6em)
+  show regex("[^\\w\\s.-]|[\\w.-]{30}"): it => it + box()  // a line may wrap at an empty box
   let style = if it.lang == none { (stroke: (left: 1pt + luma(200))) } else { (fill: luma(246)) }
   block(width: 100%, inset: 6pt, ..style, it)
 }

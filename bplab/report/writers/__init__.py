@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from hashlib import sha256
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,7 +12,6 @@ from bplab.report.document import ReportDocument
 
 WRITER_MODULES = {".html": "html", ".htm": "html", ".docx": "word", ".pdf": "pdf"}
 EXPORT_PACKAGES = ["pypandoc", "typst", "docx"]
-HTML_SIGNATURE = '<meta name="generator" content="bplab report">'  # within the first 1,000 bytes
 # Within the last 100 bytes of a Word or PDF file. Saving from an editor drops it, or appends to the file.
 BINARY_SIGNATURE = b"%bplab report\n"
 
@@ -23,6 +23,11 @@ def load_writer(path: Path) -> Callable[[ReportDocument], bytes]:
     if module_name != "html" and not all(map(find_spec, EXPORT_PACKAGES)):
         raise ValueError(_('Word and PDF need more packages. Install them with: pip install "bplab[export]"'))
     return import_module(f"{__name__}.{module_name}").write_report
+
+
+def sign_html(content: bytes) -> bytes:
+    """Append the digest of `content`, by which `check_output_path` detects an edit."""
+    return content + f"<!-- bplab report {sha256(content).hexdigest()} -->".encode()
 
 
 def check_output_path(path: Path) -> None:
@@ -43,6 +48,7 @@ def check_output_path(path: Path) -> None:
     except PermissionError:
         message = _("{path} is read-only or open in another program: close it, or choose another --out.")
         raise PermissionError(message.format(path=path)) from None
-    if content and HTML_SIGNATURE.encode() not in content[:1000] and BINARY_SIGNATURE not in content[-100:]:
+    is_unedited = BINARY_SIGNATURE in content[-100:] or content == sign_html(content.rpartition(b"<!--")[0])
+    if content and not is_unedited:
         message = _("{path} exists and is not an unedited bplab report: move it, or choose another --out.")
         raise FileExistsError(message.format(path=path))

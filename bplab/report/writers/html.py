@@ -17,7 +17,7 @@ from bplab.i18n.fonts import FACE_INDEX
 from bplab.report import images
 from bplab.report.document import ReportDocument
 from bplab.report.rendering import TEMPLATES
-from bplab.report.writers import HTML_SIGNATURE
+from bplab.report.writers import sign_html
 from bplab.utils.files import mathjax
 from bplab.widgets.export import get_report_script
 
@@ -38,13 +38,12 @@ def write_report(report: ReportDocument) -> bytes:
         scripts.append(mathjax())
     html = TEMPLATES.get_template("page.html.j2").render(
         report=report,
-        signature=HTML_SIGNATURE,
         language=get_language(),
         font_placeholder=FONT_PLACEHOLDER,
         code_styles=HtmlFormatter(style="default").get_token_style_defs(".cell"),
         scripts={b64encode(sha256(script.encode()).digest()).decode(): script for script in scripts},
     )
-    return html.replace(FONT_PLACEHOLDER, create_font_face(html), 1).encode()
+    return sign_html(html.replace(FONT_PLACEHOLDER, create_font_face(html), 1).encode())
 
 
 def compress_image(uri: str) -> str:

@@ -1,6 +1,5 @@
 """The report as a PDF: pandoc writes Typst, and Typst sets it with bundled fonts only."""
 
-import re
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,17 +12,13 @@ from bplab.report.document import ReportDocument
 from bplab.report.writers import BINARY_SIGNATURE
 from bplab.report.writers.pandoc import compile_typst, format_formula_note, prepare_html, run_pandoc
 
-# What starts a heading or a list in Typst. Pandoc escapes it at the start of a line, but not of a table cell.
-BLOCK_MARKER = re.compile(r"\s*(=+|[-+/]|\d+\.)(\s|$)")
+TEMPLATE_DIRECTORY = files("bplab.report") / "templates"
 
 
 def write_report(report: ReportDocument) -> bytes:
     with TemporaryDirectory(ignore_cleanup_errors=True) as name:
         directory = Path(name)
         soup = prepare_html(report, directory, include_contents=False)
-        for cell in soup.select("td, th"):
-            if BLOCK_MARKER.match(cell.get_text()):
-                cell.insert(0, "\N{WORD JOINER}")
         try:
             pdf, notes = _compile_pdf(str(soup), directory, report.plain_title)
         except ValueError:
@@ -37,9 +32,11 @@ def write_report(report: ReportDocument) -> bytes:
 
 
 def _compile_pdf(html: str, directory: Path, title: str) -> tuple[bytes, list[str]]:
-    body, notes = run_pandoc(html, directory, ["--to=typst-smart"])
+    body, notes = run_pandoc(
+        html, directory, ["--to=typst-smart", f"--lua-filter={TEMPLATE_DIRECTORY}/literal.lua"]
+    )
     source = directory / "report.typ"
-    source.write_bytes((files("bplab.report") / "templates" / "report.typ").read_bytes() + body)
+    source.write_bytes((TEMPLATE_DIRECTORY / "report.typ").read_bytes() + body)
     inputs = {"title": title, "language": get_language()}
     try:
         return compile_typst(source, inputs, "pdf"), notes
