@@ -89,6 +89,10 @@ class StepComparison:
     def is_finished(self) -> bool:
         return bool(self.failure) or self.epoch >= self._reference.epoch
 
+    @property
+    def has_drifted(self) -> bool:
+        return not np.allclose(self.networks[-1].parameters, self._reference.net.parameters, 1e-4, 1e-4)
+
     def get_scene(self, epoch: int) -> Scene:
         curve, epoch = np.array(list(enumerate(self._errors))), min(epoch, self.epoch)
         return replace(self._reference, net=self.networks[epoch], epoch=epoch, error_curve=curve)

@@ -7,7 +7,7 @@ from typing import Any
 import ipywidgets as w
 
 from bplab.i18n import N_, _
-from bplab.widgets.labels import NONE_OPTIONS, format_option, get_setting_label
+from bplab.widgets.labels import NONE_OPTIONS, format_option, get_setting_label, parse_number
 from bplab.widgets.settings import MAX_DEPTH, UNIT_SETTINGS, Settings
 
 MAIN_SETTINGS = ("rate", "units", "activation")
@@ -41,8 +41,15 @@ class Controls(dict[str, Any]):
     """
 
     def __init__(
-        self, settings: Settings, choices: Mapping[str, list[Any]], on_move: Callable[[str, Any], None]
+        self,
+        settings: Settings,
+        choices: Mapping[str, list[Any]],
+        on_move: Callable[[str, Any], None],
+        on_type: Callable[[str, str], None],
     ):
+        self._on_type = on_type
+        self._rows: dict[str, w.Box] = {}
+        self.readouts: dict[str, w.Text] = {}
         self._settings, self._on_move, self._is_updating = settings, on_move, False
         self._choices = {name: list(options) for name, options in choices.items()}
         self._last_move: tuple[str, Any] = "", None  # a setting, and the value that it had
@@ -63,12 +70,37 @@ class Controls(dict[str, Any]):
                 for name in names:
                     self._update_control(name)
                     set_changed(self[name], "disabled", name in disabled)
+                    self._update_readout(name)
                 hidden = UNIT_SETTINGS[max(settings.depth, 1) :]
                 set_changed(
-                    box, "children", (*heading, *(self[name] for name in names if name not in hidden))
+                    box, "children", (*heading, *(self._rows[name] for name in names if name not in hidden))
                 )
         finally:
             self._is_updating = False
+
+    def parse_value(self, name: str, text: str) -> Any:
+        """Return the option that `text` names, or else the number that it spells."""
+        for option in self._choices.get(name, []):
+            if format_option(name, option).casefold() == text.strip().casefold():
+                return option
+        number = parse_number(text)
+        return int(number) if number.is_integer() else number
+
+    def _update_readout(self, name: str) -> None:
+        """A slider's own readout accepts typing and ignores it, so a text box takes its place."""
+        control = self[name]
+        if name not in self._rows:
+            self._rows[name] = w.Box().add_class("bplab-control")
+            if not isinstance(control, w.Dropdown):
+                box = self.readouts[name] = w.Text(continuous_update=False)
+                box.observe(lambda change: self._is_updating or self._on_type(name, change.new), "value")
+        children = [control]
+        if name in self.readouts:
+            control.readout = False
+            set_changed(self.readouts[name], "value", format_option(name, control.value))
+            set_changed(self.readouts[name], "disabled", control.disabled)
+            children.append(self.readouts[name])
+        set_changed(self._rows[name], "children", tuple(children))
 
     def list_next_moves(self) -> list[tuple[str, Any]]:
         """Return the moves of one step on the main sliders, those that continue the last move first."""

@@ -76,7 +76,7 @@ class Explorer(LiveWidget):
         self.model, self._worker = model, Worker()
         model.settings.create_trial(model.get_problem(model.settings))  # so that bad keywords fail the cell
         self.view = View(self.handle_event)
-        self.controls = Controls(model.settings, model.get_choices(), self._move_control)
+        self.controls = Controls(model.settings, model.get_choices(), self._move_control, self._type_value)
         super().__init__([self.controls.main, self.view, self.controls.more])
         self._update_controls()
         request = get_execute_request()
@@ -164,6 +164,17 @@ class Explorer(LiveWidget):
 
     def _move_control(self, name: str, value: Any) -> None:
         self.model.move_control(name, value)
+        self._refresh_view()
+
+    def _type_value(self, name: str, text: str) -> None:
+        try:
+            value = self.controls.parse_value(name, text)
+            settings = self.settings.move_control(name, value, {})
+            if self.model.get_source(settings):
+                settings.create_trial(self.model.get_problem(settings))
+            self.model.move_control(name, value)
+        except ValueError as error:
+            self.model.input_error = str(error)
         self._refresh_view()
 
     def _refresh_view(self) -> None:

@@ -72,6 +72,7 @@ def get_view_labels() -> dict[str, str]:
         "select": _("Pick a sample for the microscope"),
         "erase": _("Erase points"),
         "clear": _("Remove all points"),
+        "undo": _("Undo the last stroke"),
         "play": _("Play"),
         "pause": _("Pause"),
         "epoch": _("epoch"),

@@ -56,7 +56,7 @@ class ExplorerModel:
 
     EVENTS = (
         *("set_epoch", "toggle_playback", "toggle_pin", "toggle_drawer", "apply_advice"),
-        *("add_point", "erase_points", "clear_points"),
+        *("add_point", "erase_points", "clear_points", "undo_drawing"),
     )
     scene: Scene
     outcome: Outcome
@@ -102,10 +102,11 @@ class ExplorerModel:
         self.is_playing = False
         self.drawer: str | None = None  # "microscope", "settings" or "code"
         self.inspection = Inspection()
-        self._drawing: Drawing | None = None
+        self._drawings: list[Drawing] = []  # after each stroke
+        self._undrawn_data = name  # what the first stroke was drawn on
         self._pinned: tuple[Scene, Settings] | None = None
         self._outcomes: list[Outcome] = []  # the run on screen, and prefetched ones
-        self._input_error = ""
+        self.input_error = ""
         self._frame: Frame = {"messages": []}
 
     def get_choices(self) -> dict[str, list[Any]]:
@@ -134,8 +135,8 @@ class ExplorerModel:
 
     def get_source(self, settings: Settings) -> Source | None:
         """Return the rows for `settings`, or None if every point has been erased."""
-        if settings.data == DRAWN and self._drawing:
-            return self._drawing.source
+        if settings.data == DRAWN and self._drawings:
+            return self._drawings[-1].source
         if settings.data == OWN:
             return self._own_source
         return load_bundled_source(settings.data, settings.distance, settings.noise)
@@ -152,7 +153,7 @@ class ExplorerModel:
     # Events
 
     def handle_event(self, event: dict[str, Any]) -> None:
-        arguments, self._input_error = dict(event), ""
+        arguments, self.input_error = dict(event), ""
         name = arguments.pop("type")
         if self.is_playing:
             self.epoch = self.scene.epoch  # playback pauses here, or continues from here
@@ -163,10 +164,12 @@ class ExplorerModel:
                 self.is_playing, self.drawer = False, "microscope"
                 getattr(self.inspection, name)(**arguments)
         except ValueError as error:
-            self._input_error = str(error)
+            self.input_error = str(error)
 
     def move_control(self, name: str, value: Any) -> None:
         defaults = self._get_data_defaults(value) if name == "data" else {}
+        if name == "data" and value == DRAWN and not self._drawings:
+            return
         settings = self.settings.move_control(name, value, defaults)
         self._start_run(replace(settings, output=settings.activation) if self._step else settings)
 
@@ -189,27 +192,32 @@ class ExplorerModel:
         if advice := self.outcome.advice:
             self._start_run(self.outcome.trainer.settings.change(**advice.changes))
 
-    def add_point(self, position: Sequence[float], label: int) -> None:
-        self._edit_drawing(lambda drawing: drawing.add_point(position, label))
+    def add_point(self, position: Sequence[float], label: int, is_drag: bool = False) -> None:
+        self._edit_drawing(lambda drawing: drawing.add_point(position, label), is_drag)
 
-    def erase_points(self, position: Sequence[float], radii: Sequence[float]) -> None:
-        self._edit_drawing(lambda drawing: drawing.erase_points(position, radii))
+    def erase_points(self, position: Sequence[float], radii: Sequence[float], is_drag: bool = False) -> None:
+        self._edit_drawing(lambda drawing: drawing.erase_points(position, radii), is_drag)
 
     def clear_points(self) -> None:
         self.erase_points((0, 0), (np.inf, np.inf))
 
-    def _edit_drawing(self, edit: Callable[[Drawing], Drawing]) -> None:
-        old = (
-            self._drawing
-            if self._drawing and self.settings.data == DRAWN
-            else Drawing.from_problem(self.scene.problem)
-        )
+    def undo_drawing(self) -> None:
+        del self._drawings[-1:]
+        self._start_run(replace(self.settings, data=DRAWN if self._drawings else self._undrawn_data))
+
+    def _edit_drawing(self, edit: Callable[[Drawing], Drawing], is_drag: bool) -> None:
+        is_drawn = self.settings.data == DRAWN
+        old = self._drawings[-1] if is_drawn else Drawing.from_problem(self.scene.problem)
+        if not is_drag:
+            self._stroke_start = len(self._drawings)
         if (new := edit(old)) is not old:
-            self._drawing = new
+            if not self._drawings:
+                self._undrawn_data = self.settings.data
+            self._drawings[self._stroke_start :] = [new]
             self._start_run(replace(self.settings, data=DRAWN))
 
     def _start_run(self, settings: Settings) -> None:
-        self.settings, self.epoch, self._input_error = settings, None, ""
+        self.settings, self.epoch, self.input_error = settings, None, ""
         self.inspection.undo_edits()
 
     def _get_locked_settings(self) -> set[str]:
@@ -322,6 +330,7 @@ class ExplorerModel:
         frame |= outcome.end_panels if is_cached else render_panels(scene, trainer.settings.epochs, overlays)
         self._frame = frame | {
             "editable": frame["data"]["kind"] == "plane",
+            "can_undo": bool(self._drawings) and self.settings.data == DRAWN,
             "drawer": drawer,
             "code": self.get_script() if drawer == "code" else None,
             "messages": self._create_messages(outcome, pinned),
@@ -340,13 +349,16 @@ class ExplorerModel:
         data = data | {name: data[name][:0] for name in ("points", "labels", "samples", "lines", "scores")}
         changes = {
             "data": data | {"regions": None, "points_key": 0},
+            "network": self._frame["network"] | {"scores": []},
+            "error": self._frame["error"] | {"scores": [], "lines": []},
+            "can_undo": True,
             "drawer": self.drawer,
             "messages": [create_message("info", _(NO_POINTS_MESSAGE))],
         }
         show(self._frame | changes | {"microscope": None, "code": None, "highlighted_weight": None})
 
     def _create_messages(self, outcome: Outcome, pinned: tuple[Scene, Settings] | None) -> list[Frame]:
-        messages = [create_message("alert", self._input_error)] if self._input_error else []
+        messages = [create_message("alert", self.input_error)] if self.input_error else []
         messages += describe_outcome(outcome) + self.inspection.get_messages()
         if pinned:
             text = _("Pinned, in grey: {settings}. E = {error:.2g} at epoch {epoch:,}.")

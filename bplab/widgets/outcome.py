@@ -74,6 +74,11 @@ def _describe_comparison(comparison: StepComparison) -> list[Frame]:
         text = _("Training with your step: epoch {epoch:,}…").format(epoch=comparison.epoch)
         return [*messages, create_message("busy", text)]
     text = _("Your step agrees with the reference in every epoch, so the two boundaries coincide.")
+    if comparison.has_drifted:
+        text = _(
+            "Every step of yours agrees with the formulas. "
+            "The two runs still drift apart, because rounding errors grow at this learning rate."
+        )
     return messages or [create_message("success", text)]
 
 

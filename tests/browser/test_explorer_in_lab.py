@@ -61,19 +61,51 @@ class TestLiveExplorer:
             press_slider(page, name, "ArrowRight")
             expect(page.locator(".bplab-code")).to_contain_text(expected)
         drag_slider(page, "hidden units", [step / 39 for step in range(39, 9, -1)])
-        units = int(find_slider(page, "hidden units").locator(".widget-readout").inner_text())
+        units = int(find_readout(page, "hidden units").input_value())
         assert 9 < units < 14
         expect(page.locator(".bplab-network header")).to_contain_text(f"2-{units}-1")
         expect(page.locator(".bplab-code")).to_contain_text("distance=-4.1")
         accuracy = evaluate_in_kernel(page, "e.wait().scene.run.scores['accuracy']")
         expect(page.locator(".bplab-data header")).to_contain_text(f"training {accuracy:.1%}")
 
+    def test_readouts_use_typed_value_or_restore_old_one(self, explore):
+        page = explore("epochs=5")
+        page.set_viewport_size({"width": 1440, "height": 900})
+        click_button(page, "More settings")
+        typed_values = {
+            "learning rate η": ("37", "rate=37"),
+            "hidden units": ("45", "[2, 45, 1]"),
+            "activation": ("ReLU", "bp.ReLU()"),
+            "distance d": ("−4.1", "distance=-4.1"),
+            "noise": ("0.33", "noise=0.33"),
+            "decision threshold": ("0.625", "threshold=0.625"),
+            "seed": ("2,024", "seed=2024"),
+            "epochs": ("7", "epochs=7"),
+            "batch size": ("3", "batch_size=3"),
+            "penalty 1 − λ": ("0.002", "penalty=0.002"),
+            "target error": ("0.0005", "target_error=0.0005"),
+            "hidden layers": ("0", "[2, 1]"),
+        }
+        assert page.locator(".bplab-control input").count() == len(typed_values)
+        for label, (text, expected) in typed_values.items():
+            readout = find_readout(page, label)
+            old_text = readout.input_value()
+            for invalid_text in ["many"] if label == "distance d" else ["many", "-3"]:
+                type_text(readout, invalid_text)
+                expect(readout).to_have_value(old_text)
+            type_text(readout, text)
+            page.wait_for_timeout(100)
+            assert expected in evaluate_in_kernel(page, "e.wait().code")
+            expect(readout).to_have_value(text)
+            assert readout.evaluate("input => input.scrollWidth <= input.clientWidth")
+        page.set_viewport_size({"width": 1366, "height": 1100})
+
     def test_dependent_controls_keep_their_values(self, explore):
         page = explore()
         click_button(page, "More settings")
-        for output, threshold in [("tanh", "0.00"), ("logistic", "0.50")]:
+        for output, threshold in [("tanh", "0"), ("logistic", "0.5")]:
             page.get_by_label("output unit").select_option(output)
-            expect(find_slider(page, "decision threshold").locator(".widget-readout")).to_have_text(threshold)
+            expect(find_readout(page, "decision threshold")).to_have_value(threshold)
             page.wait_for_timeout(500)  # a clipped value would come back from the browser in this time
             assert evaluate_in_kernel(page, "[e.wait().settings.threshold]") == [None]
         for key, epochs in [("ArrowRight", "200"), ("ArrowLeft", "100"), ("ArrowLeft", "50")]:
@@ -140,6 +172,18 @@ class TestLiveExplorer:
         x, labels = evaluate_in_kernel(page, "e.dataset.x.tolist(), e.dataset.labels.tolist()")
         assert labels == [0, 1] and x[0][0] < 0.5 < x[1][0] and x[0][1] > 0.5 > x[1][1]
 
+    def test_undo_button_reverts_whole_stroke(self, explore):
+        page = explore("'xor'")
+        click_button(page, "Draw points: class 1")
+        box = page.locator(".bplab-data canvas").bounding_box()
+        page.mouse.move(box["x"] + 100, box["y"] + 100)
+        page.mouse.down()
+        page.mouse.move(box["x"] + 160, box["y"] + 100, steps=3)
+        page.mouse.up()
+        expect(page.locator(".bplab-status")).to_contain_text("8 training")
+        click_button(page, "Undo the last stroke")
+        expect(page.locator(".bplab-status")).to_contain_text("4 training")
+
     def test_advice_button_fixes_dead_output(self, explore):
         page = explore("'breast cancer', output='relu', rate=0.0001")
         expect(page.locator(".bplab-alert")).to_contain_text("the output is dead")
@@ -196,6 +240,10 @@ class TestLiveExplorer:
 
 def click_button(page, name):
     page.locator(".bplab-live").get_by_role("button", name=name, exact=True).click()
+
+
+def find_readout(page, label):
+    return page.locator(".bplab-control", has=page.get_by_text(label, exact=True)).locator("input")
 
 
 def press_slider(page, description, key):

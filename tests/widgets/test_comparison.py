@@ -29,6 +29,12 @@ def test_correct_step_follows_reference(capsys):
     assert student.parameters == pytest.approx(explorer.scene.net.parameters) and student.output.a == 2
 
 
+def test_correct_step_at_large_rate_reports_rounding_drift():
+    explorer = bp.explore(step=bp_step, rate=20, epochs=20)
+    assert "rounding errors grow" in get_messages(explorer, "success")
+    assert "coincide" in get_messages(bp.explore(step=bp_step, rate=0.1, epochs=2), "success")
+
+
 def test_wrong_step_shows_first_difference_and_both_boundaries():
     def flip_gamma_step(x, y, v, gamma, w, theta, a, eta):
         new_v, new_gamma, new_w, new_theta = bp_step(x, y, v, gamma, w, theta, a, eta)

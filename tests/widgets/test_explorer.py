@@ -325,6 +325,25 @@ def test_drawing_restarts_from_empty_plane():
     assert move_controls(explorer, epochs=100).scene.accuracies == [1.0]
 
 
+def test_undo_restores_drawing_that_other_data_replaced():
+    explorer = bp.explore("xor", epochs=5)
+    send_event(explorer, "add_point", position=(0.5, 0.25), label=1)
+    move_controls(explorer, data="circles")
+    send_event(explorer, "add_point", position=(0.5, 0.5), label=0)
+    send_event(explorer, "undo_drawing")
+    assert explorer.dataset.x.tolist() == [[0, 0], [0, 1], [1, 0], [1, 1], [0.5, 0.2]]
+    send_event(explorer, "undo_drawing")
+    assert explorer.controls["data"].value == "xor"
+
+
+def test_clear_points_removes_scores_until_undone():
+    explorer = bp.explore(epochs=5)
+    frame = send_event(explorer, "clear_points")
+    assert not any(frame[name]["scores"] for name in ("data", "network", "error"))
+    assert not frame["error"]["lines"]
+    assert send_event(explorer, "undo_drawing")["error"]["scores"] and len(explorer.dataset) == 1000
+
+
 def test_move_cancels_static_image_in_progress(monkeypatch):
     explorer, rendered, outputs = bp.explore("xor", epochs=5), [], []
     monkeypatch.setattr("bplab.widgets.live.STATIC_UPDATE_DELAY", 0)

@@ -33,7 +33,7 @@ class DataPanel extends PlotPanel {
       this.moveCursor(this.toUnitSquare(event));
       if (!event.buttons || this.tool === "select" || !this.lastApplied) return;
       const [x, y] = this.lastApplied;
-      if (Math.hypot(event.offsetX - x, event.offsetY - y) >= STROKE_SPACING) this.applyTool();
+      if (Math.hypot(event.offsetX - x, event.offsetY - y) >= STROKE_SPACING) this.applyTool(true);
     };
     canvas.onpointerleave = canvas.onblur = () => this.moveCursor(null);
     canvas.onkeydown = (event) => {
@@ -65,7 +65,9 @@ class DataPanel extends PlotPanel {
         this.selectTool(0);
       };
       createButton(this.tools, "clear", "", clearPoints, labels.clear);
+      this.undo = createButton(this.tools, "undo", "", () => this.view.send({type: "undo_drawing"}), labels.undo);
     });
+    if (this.undo) this.undo.disabled = !this.view.frame.can_undo;
     this.selectTool([...this.tools.children].some(({tool}) => tool === this.tool) ? this.tool : "select");
   }
 
@@ -92,14 +94,14 @@ class DataPanel extends PlotPanel {
     return nearest;
   }
 
-  applyTool() {
+  applyTool(is_drag = false) {
     if (!this.cursor) return;
     const {tool, cursor: position, view} = this;
     this.lastApplied = this.toPixels(...position);
     if (tool === "erase") {
-      view.send({type: "erase_points", position, radii: this.box.slice(2).map((side) => ERASER_RADIUS / side)});
+      view.send({type: "erase_points", position, is_drag, radii: this.box.slice(2).map((side) => ERASER_RADIUS / side)});
     } else if (tool !== "select") {
-      view.send({type: "add_point", position, label: tool});
+      view.send({type: "add_point", position, label: tool, is_drag});
     } else {
       const index = this.findNearestPoint();
       if (index !== null) view.send({type: "select_sample", index: this.content.samples[index]});

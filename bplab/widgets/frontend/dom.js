@@ -18,6 +18,7 @@ const ICON_PATHS = {
   select: "M4 2.5v10l3-2.7 1.8 4 1.6-.8-1.8-3.8h3.9z",
   erase: "M2.5 10l7-7 4 4-6 6h-2zM6 6.5l4 4",
   clear: "M3 4.5h10M6 4.5v-2h4v2M4.5 4.5l.5 9h6l.5-9",
+  undo: "M5.5 3L2.5 6l3 3M2.5 6H10a3.5 3.5 0 0 1 0 7H6",
   previous: "M10 3L5 8l5 5",
   next: "M6 3l5 5-5 5",
 };
