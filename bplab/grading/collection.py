@@ -154,10 +154,15 @@ def _list_files(directory: Path) -> Iterator[Path]:
 def _name_members(members: list[zipfile.ZipInfo]) -> dict[str, zipfile.ZipInfo]:
     """Return the visible files by name. Windows writes names in its own code page, without saying which."""
     members_by_name: dict[str, zipfile.ZipInfo] = {}
+    # In `filename`, Windows Python has turned GBK's byte 0x5C into a slash.
+    unflagged = [member.orig_filename for member in members if not member.flag_bits & UTF8_NAME_FLAG]
+    content = "//".join(unflagged).encode("cp437")
+    text = decode_text(content)
+    if "\u0100" <= max(text, default="") < "\u0800":  # short GBK names can be valid two-byte UTF-8
+        text = content.decode("gbk", "replace")
+    decoded_names = iter(text.split("//"))
     for index, member in enumerate(members):
-        name = member.orig_filename  # in `filename`, Windows Python has turned GBK's byte 0x5C into a slash
-        if not member.flag_bits & UTF8_NAME_FLAG:
-            name = decode_text(name.encode("cp437"))
+        name = member.orig_filename if member.flag_bits & UTF8_NAME_FLAG else next(decoded_names)
         parts = [part for part in re.split(r"[/\\]", name) if part.strip(".")]
         if parts and not name.endswith(("/", "\\")) and not any(map(_is_hidden, parts)):
             name = "/".join(parts)

@@ -34,16 +34,14 @@ def read_roster(path: Path) -> Roster:
     for block, id_column in enumerate(_find_columns(header, ID_HEADINGS)):  # lists may stand side by side
         for row in rows[header_index + 1 :]:
             cells = dict(enumerate(row))
-            student_id = normalize_id(cells.get(id_column, "")).lstrip("'")
+            student_id = [*re.findall(r"\w[\w.@/+-]*", normalize_id(cells.get(id_column, ""))), ""][0]
             name = " ".join(cells.get(name_columns[block], "").split()) if name_columns[block:] else ""
             if re.fullmatch(r"\d\.\d*E\+\d+", student_id, re.IGNORECASE):
                 message = _(
                     "{path} has the id {id}, which a spreadsheet has rounded: format the column as text."
                 )
                 raise ValueError(message.format(path=path, id=student_id))
-            if not re.fullmatch(r"[\w.@/-]+", student_id, re.ASCII) or _find_columns(
-                [student_id], ID_HEADINGS
-            ):
+            if not re.search("[0-9A-Za-z]", student_id) or _find_columns([student_id], ID_HEADINGS):
                 continue
             if roster.setdefault(student_id, name) != name:
                 message = _("{path} gives the id {id} to both {first} and {second}: correct one.")
