@@ -122,6 +122,28 @@ def test_network_draws_book_symbols(ax, sizes, symbols):
     assert sum(len(edges.get_segments()) for edges in ax.collections) <= 400
 
 
+@pytest.mark.parametrize("sizes", [[1, 1], [2, 2, 1], [4, 6, 4], [2, 14, 1], [2, 4, 4, 4, 1]])
+def test_network_writes_each_weight_on_its_line(ax, sizes):
+    net = bp.Network(sizes)
+    plots.network(ax, net, show_values=True, digits=6)
+    positions = {text.get_text().replace("−", "-"): text.get_position() for text in ax.texts}
+    for w, edges in zip(net.weights, ax.collections, strict=True):
+        for value, (start, end) in zip(sorted(w.flat, key=abs), edges.get_segments(), strict=True):
+            x, y = positions[f"{value:.6g}"]
+            assert y == pytest.approx(np.interp(x, *np.transpose([start, end])))
+
+
+def test_network_writes_thresholds_with_their_symbols(ax):
+    net = bp.Network.from_weights([[[1.0, 2.0]], [[3.0], [4.0]]], [[-0.35, 0.5], [0.6]])
+    plots.network(ax, net, show_values=True)
+    assert {"γ₁=−0.35", "γ₂=0.5", "θ₁=0.6"} <= {text.get_text() for text in ax.texts}
+
+
+def test_network_rejects_values_that_cannot_fit(ax):
+    with pytest.raises(ValueError, match="60 weights and thresholds, not 81"):
+        plots.network(ax, bp.Network([2, 20, 1]), show_values=True)
+
+
 def test_plots_keep_user_text_literal(ax):
     table = bp.Table(pd.DataFrame(SQUARE.x, columns=[r"$\nonsense$", "$x$"]), ["$a^$", "b", "b", "b"])
     plots.boundary(ax, LINE, table)
