@@ -60,7 +60,7 @@ class NetworkDiagram:
         self.ax, self.net = ax, net
         self.centers: list[np.ndarray] = []
         self.diameters: list[float] = []
-        width, height = ax.bbox.size * 72 / ax.figure.dpi
+        width, height = np.array(ax.bbox.size) * 72 / ax.figure.dpi
         for layer, size in enumerate(net.sizes):
             x, row_count = layer / len(net.weights), max(size, min_rows)
             y = 0.5 - (np.arange(size) - (size - 1) / 2) / row_count
@@ -173,7 +173,7 @@ class NetworkDiagram:
                 self.ax.text(x, y, text, size=size, ha="center", va="center", **label)
 
     def _draw_text(self, xy: Any, text: str, size: float, offset: Any = (0, 0), **options: Any) -> Any:
-        options = {"ha": "center", "va": "center", "zorder": 4, "annotation_clip": False} | options
+        options = {"ha": "center", "va": "center", "zorder": 4, "annotation_clip": False, **options}
         return self.ax.annotate(text, tuple(xy), offset, textcoords="offset points", size=size, **options)
 
 
