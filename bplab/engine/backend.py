@@ -4,12 +4,13 @@ import linecache
 import os
 import sys
 import traceback
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import is_dataclass
 from functools import cache, lru_cache, partial
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -18,16 +19,18 @@ from bplab.components.activations import Activation, Logistic, Softmax
 from bplab.components.losses import CrossEntropy, Loss, SquaredError
 from bplab.components.optimizers import Optimizer
 from bplab.components.registry import ACTIVATIONS
+from bplab.engine import epochs, passes
 from bplab.i18n import _
-from bplab.simd import Plan
+from bplab.simd import Plan, read_code
 from bplab.simd.arguments import ScalarFunction, VectorArray
 from bplab.simd.tracing import Program, UnsupportedOperationError, trace_checked
 
-if TYPE_CHECKING:
-    from bplab.simd.compiler import Compiler
-
 # Of backprop.py as it is tested. Only then are its loops known to be independent, and its indices in bounds.
-TESTED_DIGEST = "b4e8b24b01c3ed5f"
+TESTED_DIGEST = "481123695fb235c9"
+# One snapshot is both hashed and compiled, so an edit takes effect after a restart and never before.
+SOURCES = {module.__name__: read_code(str(module.__file__)) for module in (backprop, passes, epochs)}
+BACKPROP_DIGEST = sha256(SOURCES[backprop.__name__].encode()).hexdigest()[:16]
+IS_EDITED = BACKPROP_DIGEST != TESTED_DIGEST
 SAMPLE_LANES = 8  # fixed, since it sets the order of sums over samples
 NETWORK_LANES = (1, 4, 8)  # a group of networks takes the narrowest vector that holds it
 BY_UNIT = Plan((8, 4, 2, 1), in_lanes=True)  # lanes hold the units of one network, for one sample
@@ -121,35 +124,35 @@ class Compiled(Interpreter):
         return self.user_functions[key]
 
     def bind_kernel(self, function: Callable[..., None], argument: object, plan: Plan) -> Callable[..., None]:
-        plan = plan._replace(is_trusted=False) if is_backprop_edited() else plan
+        plan = plan._replace(is_trusted=False) if IS_EDITED else plan
         try:
             return get_compiler().bind_kernel(function, argument, plan)
         except UnsupportedOperationError as error:
             raise create_function_error(_("A function"), str(error)) from None
         except Exception as error:  # an edit can make the compiler raise anything
-            if is_backprop_edited():
+            if IS_EDITED:
                 raise create_edit_error(error) from None
             raise
 
 
 def get_backend(jit: bool) -> Interpreter:
-    return Compiled() if jit and os.environ.get("NUMBA_DISABLE_JIT", "0") in ("0", "") else Interpreter()
-
-
-def compute_backprop_digest() -> str:
-    return sha256(Path(backprop.__file__).read_text(encoding="utf-8").encode()).hexdigest()[:16]
+    is_enabled = jit and os.environ.get("NUMBA_DISABLE_JIT", "0") in ("0", "")
+    return Compiled() if is_enabled and get_compiler() else Interpreter()
 
 
 @cache
-def is_backprop_edited() -> bool:
-    return compute_backprop_digest() != TESTED_DIGEST
-
-
-@cache
-def get_compiler() -> "Compiler":
-    from bplab.simd.compiler import Compiler  # here, since importing Numba is slow
-
-    return Compiler([Path(backprop.__file__), *sorted(Path(__file__).parent.glob("*.py"))])
+def get_compiler() -> Any:
+    """Return the compiler, or None if Numba cannot be imported."""
+    try:
+        from bplab.simd.compiler import Compiler  # here, since importing Numba is slow
+    except (ImportError, OSError) as error:  # llvmlite raises OSError when its library does not load
+        message = _(
+            "Numba cannot be imported, so networks run in the interpreter, thousands of times slower. "
+            "Reinstall bplab to repair it. The cause: {cause}"
+        )
+        warnings.warn(message.format(cause=error), RuntimeWarning, stacklevel=1)
+        return None
+    return Compiler(SOURCES)
 
 
 def trace_method(
@@ -158,9 +161,10 @@ def trace_method(
     count, _cases, state_index = METHODS[method]
     arguments = [cast(Optimizer, component).state_size if n == state_index else None for n in range(count)]
     try:
-        return trace_checked(partial(getattr(component, method), *leading), arguments)
+        program, constants = trace_checked(partial(getattr(component, method), *leading), arguments)
     except Exception as error:  # a user's function can raise anything when it is given symbols
         raise create_function_error(repr(component), describe_failure(error)) from None
+    return program._replace(is_clipped=is_dataclass(component) and not IS_EDITED), constants
 
 
 def describe_failure(error: Exception) -> str:

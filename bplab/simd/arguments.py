@@ -12,7 +12,7 @@
 
 import struct
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from ctypes import c_int64, c_void_p
 from functools import cache
 from typing import Any, NamedTuple
@@ -41,8 +41,8 @@ class ScalarFunction(NamedTuple):
 class Kernel:
     """Machine code bound to its argument. Python and other kernels call it with up to three integers."""
 
-    def __init__(self, code: Callable[..., int], address: int, argument: "Argument"):
-        self.code, self.address, self.argument = code, address, argument
+    def __init__(self, code: Any, argument: "Argument"):
+        self.code, self.argument = code, argument
 
     def __call__(self, first: int = 0, second: int = 0, third: int = 0) -> None:
         result = (c_void_p * 2)()  # Numba's calling convention: the return value, and exception details
@@ -90,7 +90,7 @@ class Argument:
         if isinstance(value, tuple):
             return "record", value._fields, *[self.encode_value(field, words) for field in value]  # type: ignore[attr-defined]
         assert value is None or isinstance(value, Kernel)  # None is a kernel that is never called
-        words += [0, 0] if value is None else [value.address, value.argument.address]
+        words += [0, 0] if value is None else [value.code.address, value.argument.address]
         return KERNEL
 
 

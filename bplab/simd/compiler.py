@@ -1,10 +1,9 @@
 """Compiles a function for the schema of its argument, and keeps the machine code in memory and on disk."""
 
-import gc
 import pickle
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from ctypes import CFUNCTYPE, c_int32, c_int64, c_void_p
 from hashlib import sha256
 from pathlib import Path
@@ -13,31 +12,29 @@ from typing import Any
 import numba
 from numba import config, types
 from numba.core import compiler
-from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numba.core.target_extension import target_override
-from numba.core.untyped_passes import InlineClosureLikes
 from platformdirs import user_cache_path
 
 from bplab.i18n import _
-from bplab.simd import Plan
+from bplab.simd import Plan, memory, rewriting
 from bplab.simd.arguments import Argument, Kernel, Schema
 from bplab.utils.files import write_atomically
 from bplab.utils.progress import create_progress_bar
 
-PACKAGE = Path(__file__).parents[1]
+DIRECTORY = Path(__file__).parent
+COMPILER_SOURCES = [path.read_bytes() for path in sorted(DIRECTORY.glob("*.py"))]
 # Numba's calling convention: status f(result*, exception**, arguments...). ctypes releases the GIL.
 KernelCode = CFUNCTYPE(c_int32, c_void_p, c_void_p, c_void_p, c_int64, c_int64, c_int64)
 
 
 class Compiler:
-    """Compiles kernels whose source is in `files`. An edit to any of them invalidates the disk cache."""
+    """Compiles the functions in `sources`: each module's code, by its name. No file is read again."""
 
-    def __init__(self, files: list[Path]):
-        sources = [*files, *sorted(Path(__file__).parent.glob("*.py"))]
-        self.source_digest = sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
-        self.loaded: dict[tuple[object, ...], tuple[Callable[..., int], int]] = {}
+    def __init__(self, sources: dict[str, str]):
+        self.sources = sources
+        self.loaded: dict[tuple[object, ...], Any] = {}
 
     def bind_kernel(self, function: Callable[..., None], value: object, plan: Plan) -> Kernel:
         """Return the compiled form of `partial(function, value)`, which takes up to three integers."""
@@ -46,92 +43,59 @@ class Compiler:
         if (code := self.loaded.get(key)) is None:
             with global_compiler_lock:
                 code = self.loaded[key] = self.loaded.get(key) or self.load_code(*key)
-        return Kernel(*code, argument)
+        return Kernel(code, argument)
 
-    def load_code(
-        self, function: Callable[..., None], schema: Schema, plan: Plan
-    ) -> tuple[Callable[..., int], int]:
+    def load_code(self, function: Callable[..., None], schema: Schema, plan: Plan) -> Any:
         codegen = cpu_target.target_context.codegen()
         platform = sys.version, numba.__version__, codegen.magic_tuple(), config.BOUNDSCHECK
-        digest = sha256(repr((self.source_digest, platform, schema, plan)).encode()).hexdigest()
+        digest = sha256(repr((COMPILER_SOURCES, self.sources, platform, schema, plan)).encode()).hexdigest()
         name = f"{function.__name__}_{digest[:20]}"
         if stored := read_cache(name):
             symbol, library = stored[0], codegen.unserialize_library(stored[1])
         else:
             with create_progress_bar(_("Compiling: seconds, once only"), delay=0, bar_format="{desc}"):
-                result = compile_function(function, name, schema, plan)
+                result = self.compile_function(function, name, schema, plan)
             symbol, library = result.fndesc.llvm_func_name, result.library
             write_cache(name, (symbol, library.serialize_using_object_code()))
         address = library.get_pointer_to_function(symbol)
         code = KernelCode(address)
-        code.library = library  # type: ignore[attr-defined]
-        return code, address
+        vars(code).update(address=address, library=library)  # the library owns the machine code
+        return code
 
-
-class Pipeline(compiler.CompilerBase):
-    """Numba's own passes, less a slow one that has nothing to do: `rewriting` has inlined every call."""
-
-    def define_pipelines(self) -> list[object]:
-        manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-        manager.passes = [entry for entry in manager.passes if entry[0] is not InlineClosureLikes]
-        manager.finalize()
-        return [manager]
-
-
-class Library(JITCodeLibrary):
-    def _optimize_functions(self, module: object) -> None:
-        """Skip this pass: the passes over the whole module repeat it."""
-
-
-def compile_function(function: Callable[..., None], name: str, schema: Schema, plan: Plan) -> Any:
-    from bplab.simd import memory, rewriting  # here, since loading cached code needs neither
-
-    vectorized = rewriting.vectorize_function(function, plan)
-    vectorized.__qualname__ = name
-    flags = compiler.Flags()
-    flags.error_model, flags.no_rewrites = "numpy", True
-    flags.boundscheck = not plan.is_trusted
-    flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.no_compile = True
-    arguments = memory.get_type(schema), *[types.int64] * (function.__code__.co_argcount - 1)
-    contexts = cpu_target.typing_context, cpu_target.target_context
-    library = Library(cpu_target.target_context.codegen(), name)
-    library.enable_object_caching()
-    with target_override("cpu"), pause_garbage_collection():
-        return compiler.compile_extra(
-            *contexts, vectorized, arguments, types.none, flags, {}, library, pipeline_class=Pipeline
-        )
-
-
-@contextmanager
-def pause_garbage_collection() -> Iterator[None]:
-    """Numba allocates so many objects that collecting them takes a tenth of the compile time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
+    def compile_function(self, function: Callable[..., None], name: str, schema: Schema, plan: Plan) -> Any:
+        kernel = rewriting.vectorize_function(function, plan, self.sources)
+        kernel.__qualname__ = name
+        flags = compiler.Flags()
+        flags.error_model = "numpy"
+        flags.boundscheck = not plan.is_trusted
+        flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.no_compile = flags.no_rewrites = True
+        arguments = memory.get_type(schema), *[types.int64] * (kernel.__code__.co_argcount - 1)
+        contexts = cpu_target.typing_context, cpu_target.target_context
+        with target_override("cpu"):
+            return compiler.compile_extra(*contexts, kernel, arguments, types.none, flags, {})
 
 
 def iterate_cache_directories() -> Iterator[Path]:
     """Numba's own probe for a writable directory can retry almost forever on Windows (numba#8755)."""
-    if config.CACHE_DIR:
-        yield Path(config.CACHE_DIR)
-    else:
-        yield PACKAGE / "__pycache__"
-        yield user_cache_path("bplab", appauthor=False)
+    yield Path(config.CACHE_DIR or DIRECTORY.parent / "__pycache__")
+    yield user_cache_path("bplab", appauthor=False)
 
 
 def read_cache(name: str) -> tuple[str, object] | None:
+    """Return the first stored copy that matches its checksum: corrupt machine code would crash Python."""
     for directory in iterate_cache_directories():
-        with suppress(OSError, EOFError, pickle.UnpicklingError):
-            return pickle.loads((directory / f"{name}.nbc").read_bytes())
+        with suppress(OSError):
+            checksum, _separator, content = (directory / f"{name}.nbc").read_bytes().partition(b"\n")
+            if checksum == sha256(content).hexdigest().encode():
+                return pickle.loads(content)
     return None
 
 
-def write_cache(name: str, content: tuple[str, object]) -> None:
+def write_cache(name: str, value: tuple[str, object]) -> None:
+    """Store `value` in the first cache directory that is writable, if any."""
+    content = pickle.dumps(value)
+    checksum = sha256(content).hexdigest().encode()
     for directory in iterate_cache_directories():
         with suppress(OSError):
             directory.mkdir(parents=True, exist_ok=True)
-            return write_atomically(directory / f"{name}.nbc", pickle.dumps(content))
+            return write_atomically(directory / f"{name}.nbc", checksum + b"\n" + content)

@@ -149,6 +149,41 @@ def emit_log(builder: ir.IRBuilder, x: ir.Value, offset: int = 0) -> ir.Value:
     return builder.select(builder.fcmp_ordered(">", y, zero), result, undefined)
 
 
+def emit_below(builder: ir.IRBuilder, x: ir.Value, limit: float) -> ir.Value:
+    return builder.fcmp_ordered("<", emit_intrinsic("fabs", builder, x), make_constant(x, limit))
+
+
+def emit_full_exp(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
+    """Past the clipping limit, e^x is (e^(x/2))^2, which overflows and underflows where NumPy's does."""
+    is_unclipped = emit_below(builder, x, 708)
+    y = emit_exp(builder, builder.select(is_unclipped, x, builder.fmul(x, make_constant(x, 0.5))))
+    return builder.fmul(y, builder.select(is_unclipped, make_constant(x, 1), y))
+
+
+def emit_full_expm1(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
+    is_unclipped = builder.fcmp_ordered("<", x, make_constant(x, 690))
+    return builder.select(is_unclipped, emit_expm1(builder, x), emit_full_exp(builder, x))
+
+
+def emit_full_sigmoid(
+    builder: ir.IRBuilder, a: ir.Value, b: ir.Value, factor: ir.Value, x: ir.Value, limit: float
+) -> ir.Value:
+    exponent = builder.fmul(factor, x)
+    fused = emit_sigmoid(builder, a, b, factor, x, limit)
+    unfused = builder.fdiv(a, builder.fadd(b, emit_full_exp(builder, exponent)))
+    return builder.select(emit_below(builder, exponent, limit), fused, unfused)
+
+
+def emit_full_log(builder: ir.IRBuilder, x: ir.Value, offset: int = 0) -> ir.Value:
+    """`emit_log` reads the exponent's bits, so the largest and smallest doubles are scaled first."""
+    scale, log_scale = make_constant(x, 1), make_constant(x, 0)
+    for comparison, bound, factor in [(">", 1e300, 1e-30), ("<", 1e-300, 1e30)][: 1 if offset else 2]:
+        is_extreme = builder.fcmp_ordered(comparison, x, make_constant(x, bound))
+        scale = builder.select(is_extreme, make_constant(x, factor), scale)
+        log_scale = builder.select(is_extreme, make_constant(x, math.log(factor)), log_scale)
+    return builder.fsub(emit_log(builder, builder.fmul(x, scale), offset), log_scale)
+
+
 def emit_comparison(comparison: str, builder: ir.IRBuilder, x: ir.Value, y: ir.Value) -> ir.Value:
     return builder.select(builder.fcmp_ordered(comparison, x, y), make_constant(x, 1), make_constant(x, 0))
 
@@ -182,13 +217,15 @@ EMITTERS: dict[str, Callable[..., ir.Value]] = {
     "sqrt": partial(emit_intrinsic, "sqrt"),
     "maximum": partial(emit_intrinsic, "maximum", flags=["nsz"]),
     "minimum": partial(emit_intrinsic, "minimum", flags=["nsz"]),
-    "exp": emit_exp,
-    "expm1": emit_expm1,
-    "log": emit_log,
-    "log1p": partial(emit_log, offset=1),
+    "exp": emit_full_exp,
+    "expm1": emit_full_expm1,
+    "sigmoid": emit_full_sigmoid,
+    "log": emit_full_log,
+    "log1p": partial(emit_full_log, offset=1),
     "where": emit_where,
     "not_equal": lambda builder, x, y: builder.fsub(
         make_constant(x, 1), emit_comparison("==", builder, x, y)
     ),
     **{name: partial(emit_comparison, comparison) for name, comparison in COMPARISONS.items()},
 }
+CLIPPED_EMITTERS = EMITTERS | {"exp": emit_exp, "sigmoid": emit_sigmoid}

@@ -6,9 +6,10 @@ builtins in `memory` and `calls`.
 
 import ast
 import builtins
-import inspect
 from collections.abc import Callable, Iterator
 from copy import deepcopy
+from functools import cache
+from inspect import signature
 from itertools import count
 from textwrap import indent
 from types import FunctionType
@@ -76,8 +77,8 @@ class CallInliner(ast.NodeTransformer):
     One that takes and returns only floats is a formula: it is traced instead, and applied to each lane.
     """
 
-    def __init__(self, namespace: dict[str, Any], call_numbers: Iterator[int]):
-        self.namespace, self.call_numbers = namespace, call_numbers
+    def __init__(self, namespace: dict[str, Any], sources: dict[str, str], call_numbers: Iterator[int]):
+        self.namespace, self.sources, self.call_numbers = namespace, sources, call_numbers
         self.inlined: list[ast.stmt] = []
 
     def inline_calls(self, statement: ast.stmt) -> list[ast.AST]:
@@ -90,18 +91,17 @@ class CallInliner(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
         callee = self.namespace.get(ast.unparse(node.func))
-        if not isinstance(callee, FunctionType) or callee.__module__ == "bplab.simd":
+        if not isinstance(callee, FunctionType) or callee.__module__ not in self.sources:
             return node
+        callee, body = load_function(callee, self.sources)
         self.namespace |= callee.__globals__ | self.namespace
         if set(callee.__annotations__.values()) == {float}:
             self.namespace[f"{callee.__name__}_formula"] = vectors.define_formula(callee)
             return make_call(f"{callee.__name__}_formula", *node.args)
-        suffix, variables, body = (
-            f"_{next(self.call_numbers)}",
-            callee.__code__.co_varnames,
-            parse_body(callee),
-        )
-        renamed, assigned = {variable: variable + suffix for variable in variables}, list_assigned_names(body)
+        suffix = f"_{next(self.call_numbers)}"
+        variables = callee.__code__.co_varnames
+        renamed = {variable: variable + suffix for variable in variables}
+        assigned = list_assigned_names(validate_syntax(body))
         for parameter, argument in zip(variables, node.args, strict=False):
             if isinstance(argument, ast.Name | ast.Constant) and parameter not in assigned:
                 renamed[parameter] = ast.unparse(argument)
@@ -109,15 +109,27 @@ class CallInliner(ast.NodeTransformer):
                 self.inlined += parse_template(f"{renamed[parameter]} = {{argument}}", argument=argument)
         for name in list_names(body):
             name.id = renamed.get(name.id, name.id)
-        *statements, last = CallInliner(self.namespace, self.call_numbers).visit(body).body
+        *statements, last = CallInliner(self.namespace, self.sources, self.call_numbers).visit(body).body
         if any(isinstance(child, ast.Return) and child is not last for child in ast.walk(body)):
             raise UnsupportedStatementError(f"a return before the last statement of {callee.__name__}")
         self.inlined += statements if isinstance(last, ast.Return) else [*statements, last]
         return last.value if isinstance(last, ast.Return) and last.value else ast.Constant(None)
 
 
-def parse_body(function: Callable[..., Any]) -> ast.Module:
-    body = ast.Module(ast.parse(inspect.getsource(function)).body[0].body, [])  # type: ignore[attr-defined]
+@cache
+def execute_source(source: str, module_name: str) -> dict[str, Any]:
+    exec(source, namespace := {"__name__": module_name})
+    return namespace
+
+
+def load_function(function: Callable[..., Any], sources: dict[str, str]) -> tuple[FunctionType, ast.Module]:
+    """Return `function` and its body as `sources` defines them: its file may have changed since."""
+    name, source = function.__name__, sources[function.__module__]
+    bodies = {node.name: node.body for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)}
+    return execute_source(source, function.__module__)[name], ast.Module(bodies[name], [])
+
+
+def validate_syntax(body: ast.Module) -> ast.Module:
     for node in ast.walk(body):
         if not is_supported(node):
             raise UnsupportedStatementError(ast.unparse(node).splitlines()[0])
@@ -134,10 +146,11 @@ def is_supported(node: ast.AST) -> bool:
     return isinstance(node, SUPPORTED_STATEMENTS) or not isinstance(node, ast.stmt)
 
 
-def vectorize_function(function: Callable[..., None], plan: Plan) -> Callable[..., None]:
+def vectorize_function(function: Callable[..., None], plan: Plan, sources: dict[str, str]) -> FunctionType:
     """Return a copy of `function` that Numba can compile."""
+    function, body = load_function(function, sources)
     namespace = dict(function.__globals__)
-    body = CallInliner(namespace, count()).visit(parse_body(function))
+    body = CallInliner(namespace, sources, count()).visit(validate_syntax(body))
     # Where lanes hold samples, there are enough independent sums without grouping their terms.
     range_remover = RangeRemover(groups_sums=not plan.sums_lanes)
     expander = LoopExpander(plan.widths) if plan.is_trusted else ast.NodeTransformer()
@@ -158,5 +171,5 @@ def vectorize_function(function: Callable[..., None], plan: Plan) -> Callable[..
         },
     }
     source = indent(ast.unparse(ast.fix_missing_locations(body)), " ")
-    exec(f"def kernel({', '.join(inspect.signature(function).parameters)}):\n{source}", namespace)
+    exec(f"def kernel({', '.join(signature(function).parameters)}):\n{source}", namespace)
     return namespace["kernel"]

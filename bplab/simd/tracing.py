@@ -36,6 +36,7 @@ class Program(NamedTuple):
 
     instructions: tuple[tuple[Any, ...], ...]
     outputs: tuple[int, ...]
+    is_clipped: bool = False  # exp may then stop short of 0 and infinity, which is faster
 
 
 class UnsupportedOperationError(TypeError):

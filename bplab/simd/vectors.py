@@ -17,7 +17,7 @@ from numba.core.typing.templates import AbstractTemplate, Signature, infer_globa
 from numba.extending import lower_builtin, lower_cast, models, register_model, type_callable
 
 from bplab.simd import UnsupportedStatementError, instructions
-from bplab.simd.instructions import DOUBLE, EMITTERS, I32, emit_fma, emit_intrinsic, emit_shuffle, emit_vector
+from bplab.simd.instructions import DOUBLE, I32, emit_fma, emit_intrinsic, emit_shuffle, emit_vector
 from bplab.simd.tracing import Program, UnsupportedOperationError, get_operation, trace_checked
 
 Rows = list[ir.Value]  # a value of type `Vector`, as one LLVM vector for each row
@@ -114,6 +114,7 @@ def emit_program(
 ) -> list[Rows]:
     """Return the outputs of `program`. Fusion follows its structure alone, so it is the same at any width."""
     code = program.instructions
+    emitters = instructions.CLIPPED_EMITTERS if program.is_clipped else instructions.EMITTERS
 
     def emit(function: Callable[..., ir.Value], *indices: int) -> Rows:
         return map_rows(builder, function, *map(get_value, indices))
@@ -145,12 +146,12 @@ def emit_program(
                 # Clipped sooner where that is harmless, since products of values near 1e-308 are slow.
                 limit = 300 if numerator in ("constant", "literal") else 600
                 terms = get_value(operands[0]), get_value(x), *get_factors(code[y][1])
-                return map_rows(builder, partial(instructions.emit_sigmoid, limit=limit), *terms)
+                return map_rows(builder, partial(emitters["sigmoid"], limit=limit), *terms)
             case "tanh", _:
                 return map_rows(builder, instructions.emit_tanh, *get_factors(operands[0]))
             case "multiply", _, _ if index == program.outputs[0]:
                 return emit(partial(ir.IRBuilder.fmul, flags=FUSABLE), *operands)
-        return emit(EMITTERS.get(name) or partial(emit_scalar_calls, context, name), *operands)
+        return emit(emitters.get(name) or partial(emit_scalar_calls, context, name), *operands)
 
     return [get_value(index) for index in program.outputs]
 
@@ -176,8 +177,8 @@ define_operator(operator.sub, ir.IRBuilder.fsub)
 define_operator(operator.mul, partial(ir.IRBuilder.fmul, flags=FUSABLE))
 define_operator(operator.truediv, ir.IRBuilder.fdiv)
 define_operator(operator.neg, ir.IRBuilder.fneg, arity=1)
-define_operator(np.maximum, EMITTERS["maximum"])
-define_operator(np.exp, EMITTERS["exp"], arity=1)
+define_operator(np.maximum, instructions.EMITTERS["maximum"])
+define_operator(np.exp, instructions.emit_exp, arity=1)
 
 
 def define_builtin(

@@ -58,6 +58,13 @@ def test_train_names_call_that_cannot_compile():
     assert bp.verify.gradients(net, bp.xor()).gap(bp.verify.finite_differences(net, bp.xor())) < 1e-9
 
 
+@pytest.mark.slow
+def test_activation_overflows_as_numpy_does():
+    softplus = bp.Activation("softplus", lambda x: np.log(1 + np.exp(x)), lambda x: 1 / (1 + np.exp(-x)))
+    net = bp.Network.from_weights([[[1]]], [0], output=softplus)
+    assert net.forward([[-800], [709], [800]])[:, 0].tolist() == [0, pytest.approx(709), np.inf]
+
+
 NOTEBOOK_CELL = """
 def scale(x):
     return sum(factor * term for term in [x])

@@ -13,7 +13,7 @@ import pytest
 
 import bplab as bp
 from bplab.engine import trainer
-from bplab.engine.backend import TESTED_DIGEST, compute_backprop_digest, get_compiler
+from bplab.engine.backend import BACKPROP_DIGEST, TESTED_DIGEST, get_compiler
 
 CHAOTIC_RUNS = """
 import bplab as bp
@@ -55,6 +55,18 @@ for jit in True, False:
     except ValueError as error:
         print(error)
 """
+EDIT_AFTER_IMPORT = """
+from pathlib import Path
+import bplab as bp
+bp.train(bp.Network([2, 1]), bp.xor(), epochs=1)
+path = Path(bp.backprop.__file__)
+original = path.read_bytes()
+path.write_bytes(original.replace(b"total.w[i, h] +=", b"total.w[i, h] -="))
+"""
+SAMPLE_FORWARD = """
+import bplab as bp
+print(bp.Network.from_weights([[[2]]], [1], output=bp.Identity()).forward([[3]]).item())
+"""
 
 
 def run_python(code, directory=None, **variables):
@@ -63,6 +75,11 @@ def run_python(code, directory=None, **variables):
     return subprocess.run(
         command, cwd=directory, env=environment, capture_output=True, check=True, encoding="ascii"
     )
+
+
+def copy_package(directory):
+    """Return the path of backprop.py in a copy of the package and its cache."""
+    return shutil.copytree(Path(bp.__file__).parent, directory / "bplab") / "backprop.py"
 
 
 @pytest.mark.slow
@@ -91,14 +108,75 @@ def test_edited_formula_compiles_once_in_read_only_package(tmp_path):
     assert second.stderr == "" and (sys.platform != "linux" or "Compiling" in first.stderr)
 
 
+@pytest.mark.slow
+def test_cache_ignores_edit_after_import(tmp_path):
+    copy_package(tmp_path)
+    for path in tmp_path.glob("bplab/__pycache__/run_backward*"):
+        path.unlink()
+    variables = {"XDG_CACHE_HOME": str(tmp_path / "cache"), "NUMBA_CACHE_DIR": ""}
+    before = run_python(EDIT_AFTER_IMPORT + BATCH_STEP + "path.write_bytes(original)", tmp_path, **variables)
+    after = run_python(BATCH_STEP, tmp_path, **variables)
+    assert before.stdout.split() == after.stdout.split() == ["0.125", "0.125"]
+
+
+@pytest.mark.slow
+def test_comments_and_docstrings_are_not_edits(tmp_path):
+    run_python(ONE_STEP)
+    path = copy_package(tmp_path)
+    source = path.read_bytes().replace(b"    share = 1 / m", b'    "My note."\n    share = 1/m  # mine')
+    path.write_bytes(b"\xef\xbb\xbf" + source.replace(b"\n", b"\r\n"))  # as Notepad saves it
+    result = run_python(ONE_STEP, tmp_path)
+    assert result.stdout.strip() == "0.25" and "Compiling" not in result.stderr
+
+
+@pytest.mark.slow
+def test_corrupt_cache_file_is_recompiled(tmp_path):
+    variables = {"NUMBA_CACHE_DIR": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path / "user")}
+    run_python(SAMPLE_FORWARD, **variables)
+    (path,) = tmp_path.glob("*.nbc")
+    content = path.read_bytes()
+    path.write_bytes(content[:512] + bytes(4096) + content[4608:])
+    first, second = (run_python(SAMPLE_FORWARD, **variables) for _ in range(2))
+    assert first.stdout.strip() == second.stdout.strip() == "5.0" and second.stderr == ""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="XDG_CACHE_HOME sets the user's cache on Linux only")
+def test_read_only_cache_is_read_and_new_kernels_go_to_user_cache(tmp_path):
+    shared, user = tmp_path / "shared", tmp_path / "user"
+    variables = {"NUMBA_CACHE_DIR": str(shared), "XDG_CACHE_HOME": str(user)}
+    run_python(SAMPLE_FORWARD, **variables)
+    # Permission bits do not stop root, so the test denies the writes itself.
+    read_only = f"""
+import sys
+def deny_write(event, arguments):
+    if event == "open" and str(arguments[0]).startswith({str(shared)!r}) and "w" in arguments[1]:
+        raise PermissionError(arguments[0])
+sys.addaudithook(deny_write)
+"""
+    assert run_python(read_only + SAMPLE_FORWARD, **variables).stderr == ""
+    gradient = "bp.verify.gradients(bp.Network([2, 1]), bp.xor())"
+    run_python(read_only + SAMPLE_FORWARD + gradient, **variables)
+    assert len(list(shared.iterdir())) == len(list(user.glob("bplab/*.nbc"))) == 1
+    assert run_python(read_only + SAMPLE_FORWARD + gradient, **variables).stderr == ""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("error", ["ImportError", "OSError"])
+def test_broken_numba_falls_back_to_interpreter_with_one_warning(error, tmp_path):
+    (tmp_path / "numba.py").write_text(f"raise {error}('DLL load failed')", encoding="utf-8")
+    result = run_python(ONE_STEP + SAMPLE_FORWARD, tmp_path)
+    assert result.stdout.split() == ["0.25", "5.0"] and result.stderr.count("DLL load failed") == 1
+
+
 def test_digest_is_that_of_tested_source():
     """After a change to backprop.py, copy the new digest into `TESTED_DIGEST`, and run all tests again."""
-    assert compute_backprop_digest() == TESTED_DIGEST
+    assert BACKPROP_DIGEST == TESTED_DIGEST
 
 
 @pytest.mark.slow
 def test_edit_may_make_iterations_dependent(tmp_path):
-    formulas = shutil.copytree(Path(bp.__file__).parent, tmp_path / "bplab") / "backprop.py"
+    formulas = copy_package(tmp_path)
     edit = b"hidden_gradient(slope, sum_wg) + (layer.e[k, h - 1] if h else 0.0)  #"
     formulas.write_bytes(formulas.read_bytes().replace(b"hidden_gradient(slope, sum_wg)  #", edit))
     compiled, interpreted = map(float, run_python(LAST_WEIGHT, tmp_path).stdout.split())
@@ -108,7 +186,7 @@ def test_edit_may_make_iterations_dependent(tmp_path):
 
 @pytest.mark.slow
 def test_edit_that_cannot_compile_offers_interpreter(tmp_path):
-    formulas = shutil.copytree(Path(bp.__file__).parent, tmp_path / "bplab") / "backprop.py"
+    formulas = copy_package(tmp_path)
     formulas.write_bytes(formulas.read_bytes().replace(b"+= simd_sum(step)", b"+= step"))
     result = run_python(BATCH_STEP, tmp_path, BPLAB_LANGUAGE="en")
     cause, _remedy, alternative, weight = result.stdout.splitlines()

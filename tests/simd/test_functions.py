@@ -3,13 +3,12 @@
 import math
 from collections.abc import Callable
 from math import tanh
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pytest
 
-from bplab.simd import Plan, simd_range
+from bplab.simd import Plan, read_code, simd_range
 from bplab.simd.arguments import ScalarFunction, VectorArray
 from bplab.simd.compiler import Compiler
 from bplab.simd.tracing import UnsupportedOperationError, trace_checked
@@ -69,7 +68,7 @@ def apply_function(job):
 
 @pytest.fixture(scope="module")
 def compiler():
-    return Compiler([Path(__file__)])
+    return Compiler({__name__: read_code(__file__)})
 
 
 @pytest.mark.slow
@@ -83,6 +82,33 @@ def test_compiled_function_matches_python(name, compiler):
     compiler.bind_kernel(apply_function, job, Plan((4, 1), in_lanes=True))()
     with np.errstate(all="ignore"):
         np.testing.assert_allclose(values[:, 0], [FUNCTIONS[name](value) for value in x], rtol=5e-14)
+
+
+EXTREME_FUNCTIONS = {
+    "exp": np.exp,
+    "expm1": np.expm1,
+    "log": np.log,
+    "log1p": np.log1p,
+    "tanh": np.tanh,
+    "power": lambda x: 2**x,
+    "softplus": lambda x: np.log(1 + np.exp(x)),
+    "log_sigmoid": lambda x: np.log(1 / (1 + np.exp(-x))),
+    "swish": lambda x: x / (1 + np.exp(-x)),
+    "ratio": lambda x: np.exp(x) / (1 + np.exp(x)),
+}
+
+
+@pytest.mark.slow
+def test_compiled_function_matches_numpy_at_extremes(compiler):
+    magnitudes = [0, 5e-324, 1e-310, 1e-300, 299, 400, 650, 695, 709, 710, 730, 800, 1e300, 1.7e308, np.inf]
+    x = np.array([*magnitudes, *np.negative(magnitudes), np.nan])
+    programs, constants = zip(*(trace_checked(f, [None]) for f in EXTREME_FUNCTIONS.values()), strict=True)
+    for index, (name, function) in enumerate(EXTREME_FUNCTIONS.items()):
+        values = x[:, None].copy()
+        job = Job(ScalarFunction(programs, index, constants[index]), values.view(VectorArray))
+        compiler.bind_kernel(apply_function, job, Plan((4, 1), in_lanes=True))()
+        with np.errstate(all="ignore"):
+            np.testing.assert_allclose(values[:, 0], function(x), rtol=1e-12, atol=1e-320, err_msg=name)
 
 
 def test_trace_separates_constants_from_program():
