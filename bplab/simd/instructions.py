@@ -228,4 +228,4 @@ EMITTERS: dict[str, Callable[..., ir.Value]] = {
     ),
     **{name: partial(emit_comparison, comparison) for name, comparison in COMPARISONS.items()},
 }
-CLIPPED_EMITTERS = EMITTERS | {"exp": emit_exp, "sigmoid": emit_sigmoid}
+CLIPPED_EMITTERS: dict[str, Callable[..., ir.Value]] = {**EMITTERS, "exp": emit_exp, "sigmoid": emit_sigmoid}
