@@ -2,12 +2,11 @@
 
 import lazy_loader
 
-from bplab.i18n.fonts import install_chinese_font
+from bplab.i18n.fonts import register_chinese_font
 
 __version__ = "0.3.0"
 
-# `__init__.pyi` lists the public names. Each is imported on first use, so that `bplab --help` loads
-# neither Numba nor Matplotlib.
+# `__init__.pyi` lists the public names. Each is imported on first use, since Numba and pandas load slowly.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
-install_chinese_font()
+register_chinese_font()

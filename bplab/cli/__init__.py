@@ -1,7 +1,7 @@
 """The `bplab` command.
 
 Each subcommand is a module here with `add_arguments(parser)` and `run(args)`. Its docstring is its help.
-It imports the library inside `run`, so that `--help` answers at once.
+It imports the library inside `run`, so that `--help` does not wait for it.
 """
 
 import argparse
@@ -11,29 +11,14 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from bplab import __version__
-from bplab.i18n import N_, _
+from bplab.i18n import _
 
 COMMANDS = ["start", "train", "classify", "grade", "report"]
-# The messages of argparse that a user is likely to see, listed for the catalog.
-ARGPARSE_MESSAGES = [
-    N_("usage: "),
-    N_("positional arguments"),
-    N_("options"),
-    N_("show this help message and exit"),
-    N_("%(prog)s: error: %(message)s\n"),
-    N_("argument %(argument_name)s: %(message)s"),
-    N_("the following arguments are required: %s"),
-    N_("unrecognized arguments: %s"),
-    N_("expected one argument"),
-    N_("invalid choice: %(value)r (choose from %(choices)s)"),
-    N_("invalid %(type)s value: %(value)r"),
-]
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a console may have no Chinese
-    vars(argparse)["_"] = _  # its own gettext function reads only compiled catalogs
     parser = argparse.ArgumentParser(prog="bplab", description=_("A Jupyter lab on backpropagation."))
     parser.add_argument(
         "--version", action="version", version=f"bplab {__version__}", help=_("show the version")

@@ -61,7 +61,7 @@ def test_start_rejects_a_file(tmp_path, capsys):
 def test_help_is_translated(capsys):
     with use_language("zh"), pytest.raises(SystemExit):
         main(["start", "--help"])
-    assert capsys.readouterr().out.startswith("用法：bplab start")
+    assert "把实验笔记本复制到" in capsys.readouterr().out
 
 
 @pytest.mark.slow

@@ -58,3 +58,16 @@ def test_import_installs_fallback_in_either_order(imports):
         [sys.executable, "-c", code], capture_output=True, env=os.environ | {"MPLBACKEND": "agg"}
     )
     assert (result.returncode, result.stderr) == (0, b"")
+
+
+@pytest.mark.parametrize(("setting", "file_format"), [("pdf.use14corefonts", "pdf"), ("ps.useafm", "ps")])
+def test_fallback_leaves_core_fonts_usable(setting, file_format):
+    with mpl.rc_context({setting: True}):
+        figure = Figure()
+        figure.subplots().set(title="error")
+        figure.savefig(output := io.BytesIO(), format=file_format)
+    assert output.getvalue().startswith(b"%") and b"NotoSans" not in output.getvalue()
+
+
+def test_import_installs_no_import_hook():
+    assert not [finder for finder in sys.meta_path if type(finder).__module__.startswith("bplab")]
