@@ -94,8 +94,8 @@ REPAIRS = {
     "the id is used": [("[0, 1, 2]", "[1, 2]"), ("[0, 2, 1]", "[2, 1]")],
     "change places": [("2, 1]]", "1, 2]]")],
     "scaling is fitted": [("np.vstack([x, x_test])", "x")],
-    "threshold 0": [("> 0)", "> 0.5)")],
-    "accuracy is measured": [("(output(x) >", "(output(x_test) >"), ("== y)", "== test[:, 3])")],
+    "decision threshold": [("> 0)", "> 0.5)")],
+    "accuracy is not measured": [("(output(x) >", "(output(x_test) >"), ("== y)", "== test[:, 3])")],
 }
 
 # The exercise, a piece of its right answer, what the student wrote instead, and words of the diagnosis.

@@ -20,7 +20,7 @@ from pathlib import Path
 import jinja2
 import polib
 
-from bplab.i18n.notebook_translation import list_markdown_messages
+from bplab.i18n.notebook_translation import CODE_MESSAGE, list_markdown_messages
 
 ROOT = Path(__file__).parents[1]
 MARKER_FUNCTIONS = {"_", "N_", "tr"}
@@ -102,7 +102,7 @@ def find_catalogs(root: Path = ROOT) -> dict[str, Catalog]:
         name = ".".join(parts) if (directory / f"{'.'.join(parts)}.po").exists() else parts[0]
         catalogs.setdefault(name, Catalog(directory / f"{name}.po", [])).sources.append(source)
     for pattern in ("notebooks/*.ipynb", "teacher/*.ipynb"):
-        for source in sorted(root.glob(pattern)):
+        for source in sorted(set(root.glob(pattern)) - set(root.glob("teacher/*.zh.ipynb"))):
             name = f"teacher-{source.stem}" if source.parent.name == "teacher" else source.stem
             catalogs[name] = Catalog(directory / "notebooks" / f"{name}.po", [source])
     return catalogs
@@ -155,6 +155,8 @@ def _extract_notebook_messages(notebook: dict) -> Iterator[tuple[str, bool]]:
                     bool(re.search(r"[A-Za-z]{2}", FORMULA.sub("", message)) or r"\text{" in message),
                 )
         elif cell["cell_type"] == "code":
+            if "nbgrader" in cell.get("metadata", {}) or "demo" in cell.get("metadata", {}).get("tags", []):
+                yield from ((message, True) for message in CODE_MESSAGE.findall(source))  # the handout's
             tree = ast.parse(re.sub(r"^%.*", "", source, flags=re.MULTILINE))
             yield from ((message, True) for message in _extract_marked_strings(tree))
             for node in ast.walk(tree):  # any string or keyword may become a label of a table or a plot

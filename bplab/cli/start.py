@@ -37,16 +37,21 @@ def write_lab(directory: Path, exercise_source: Path | None) -> None:
 
     if directory.exists() and not directory.is_dir():
         raise ValueError(_("{path} is a file: name a directory.").format(path=directory))
-    notebooks = {path.name: path.read_text(encoding="utf-8") for path in NOTEBOOKS.glob("[1-9]-*.ipynb")}
-    notebooks[HANDOUT_NAME] = handout(exercise_source)
+    notebooks = {
+        path.name: translate_notebook(path.read_text(encoding="utf-8"), get_language()).encode()
+        for path in NOTEBOOKS.glob("[1-9]-*.ipynb")
+    }
+    notebooks[HANDOUT_NAME] = handout(exercise_source).encode()
     directory.mkdir(parents=True, exist_ok=True)
     (directory / LANGUAGE_FILE).write_text(f"{get_language()}\n", encoding="utf-8")
-    for name in sorted(notebooks):
-        content = translate_notebook(notebooks[name], get_language()).encode("utf-8")
+    for name, content in sorted(notebooks.items()):
         try:
             with (directory / name).open("xb") as file:
                 file.write(content)
             print(_("wrote {path}").format(path=directory / name))
         except FileExistsError:
             print(_("kept  {path} (there already)").format(path=directory / name))
+    if exercise_source and (directory / HANDOUT_NAME).read_bytes() != notebooks[HANDOUT_NAME]:
+        message = _("{path} is an older handout, not that of {source}: move it away, and run this again.")
+        print(message.format(path=directory / HANDOUT_NAME, source=exercise_source))
     print(_('Open them with: jupyter lab "{path}"').format(path=directory))

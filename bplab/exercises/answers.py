@@ -1,10 +1,7 @@
 """A student's answers, and how one of them is called. The notebook's checks and the grader share this."""
 
 import copy
-import gc
-import os
 import sys
-import threading
 import traceback
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -16,12 +13,9 @@ from bplab.exercises.errors import CallError, IncorrectAnswerError
 from bplab.exercises.values import normalize_value
 from bplab.i18n import _
 
-PACKAGE_DIRECTORY = os.path.dirname(os.path.dirname(__file__)) + os.sep
-# Code of bplab's that runs during an answer without computing anything for it.
-HARNESS_PATHS = tuple(
-    os.path.join(PACKAGE_DIRECTORY, *name.split("/"))
-    for name in ("exercises/answers.py", "exercises/values.py", "grading/", "utils/", "plots/")
-)
+# An answer may not train or differentiate with bplab: by these modules, or by a function of these names.
+SOLVING_MODULES = {f"bplab.{name}" for name in ("training", "sweeps", "verify", "exercises.reference")}
+SOLVING_FUNCTIONS = {"derivative", "compute_derivative"}
 
 StandIns = Mapping[str, Callable]  # right answers that replace the student's earlier ones during a call
 
@@ -57,14 +51,14 @@ class Namespace:
             ):
                 result = normalize_value(function(*args, **kwargs))
         except NotImplementedError:
-            hint = _("Replace the raise line in {name}, and run its cell again.").format(name=name)
-            raise IncorrectAnswerError(_("there is no answer"), [hint]) from None
+            hint = _("Write your answer in place of the raise line in {name}, and run that cell again.")
+            raise IncorrectAnswerError(_("there is no answer"), [hint.format(name=name)]) from None
         except (Exception, SystemExit) as error:
             if not library_calls:
                 raise CallError(describe_exception(error)) from error
         if library_calls:
-            hint = _("Write this one yourself, with NumPy alone. That includes your hidden activation.")
-            raise IncorrectAnswerError(_("it calls bplab's own code"), [hint])
+            hint = _("Write this one yourself, with NumPy. That includes your activation's derivative.")
+            raise IncorrectAnswerError(_("it trains or differentiates with bplab"), [hint])
         return result
 
     @contextmanager
@@ -94,33 +88,34 @@ def describe_exception(error: BaseException) -> str:
     """Return one clause about an exception in the student's code."""
     if isinstance(error, EOFError):
         return _("it waits for input(), and nobody is there to type")
+    if isinstance(error, SyntaxError) and error.text:
+        return _("the line `{line}` has a syntax error").format(line=error.text.strip()[:60])
+    if isinstance(error, TypeError) and ("bitwise_xor" in str(error) or "for ^" in str(error)):
+        return _("it uses ^ for a power, which Python writes as **")
     text = f"{type(error).__name__}: {' '.join(str(error).split())[:300]}".rstrip(".: ")
     frames = traceback.walk_tb(error.__traceback__)
     if lines := [line for frame, line in frames if frame.f_globals.get("__name__") == "__main__"]:
-        return _("line {line} of its cell raised {error}").format(line=lines[-1], error=text)
+        return _("line {line} raised {error}").format(line=lines[-1], error=text)
     return _("it raised {error}").format(error=text)
 
 
 @contextmanager
-def _record_library_calls(file_names: list[str]) -> Iterator[None]:
-    """Append the file of each bplab function that is called. Debuggers use another hook, and keep working."""
+def _record_library_calls(function_names: list[str]) -> Iterator[None]:
+    """Append each call that solves the exercise for the student. A debugger's hook keeps working."""
 
     def record_call(frame: FrameType, event: str, arg: object) -> None:
-        file_name = frame.f_code.co_filename
-        if file_name.startswith(PACKAGE_DIRECTORY) and not file_name.startswith(HARNESS_PATHS):
-            file_names.append(file_name)
+        module, name = str(frame.f_globals.get("__name__")), frame.f_code.co_name
+        is_direct = frame.f_back and not str(frame.f_back.f_globals.get("__name__")).startswith("bplab")
+        is_formula = module == "bplab.backprop" or (module.startswith("bplab") and name in SOLVING_FUNCTIONS)
+        if name != "<module>" and (module in SOLVING_MODULES or (is_direct and is_formula)):
+            function_names.append(name)
             sys.setprofile(None)
 
-    profiler, thread_profiler, was_collecting = sys.getprofile(), threading.getprofile(), gc.isenabled()
-    gc.disable()  # collecting an old object of bplab's can run its code, which would look like a call
-    threading.setprofile(record_call)
+    profiler = sys.getprofile()
     sys.setprofile(record_call)
     try:
         yield
     finally:
         if sys.getprofile() is not record_call:
-            file_names.append("")
+            function_names.append("setprofile")
         sys.setprofile(profiler if callable(profiler) else None)
-        threading.setprofile(thread_profiler)
-        if was_collecting:
-            gc.enable()

@@ -7,14 +7,13 @@ from contextlib import suppress
 
 import numpy as np
 
-from bplab.exercises import experiment
+from bplab.exercises import experiment, repair
 from bplab.exercises.answers import Answers, Namespace, StandIns
 from bplab.exercises.comparison import Sample, compute_score
-from bplab.exercises.diagnosis import Diagnosis
-from bplab.exercises.errors import IncorrectAnswerError
-from bplab.exercises.problem import Problem
+from bplab.exercises.diagnosis import AnswerDiagnosis
+from bplab.exercises.errors import CallError, IncorrectAnswerError
 from bplab.exercises.registry import EXERCISES
-from bplab.exercises.solutions import Solutions
+from bplab.exercises.solutions import HANDOUT_SEED, ExerciseVariant, Solutions
 from bplab.exercises.variants import COMMON_ACTIVATION, get_activation, normalize_id
 from bplab.i18n import _
 
@@ -22,7 +21,7 @@ GRADER_VARIABLE = "BPLAB_GRADER"  # set in the grader's worker, whose answers ar
 
 
 def check(name: str, student_id: str | int | None = None, *, expected: str | None = None) -> None:
-    """Check the notebook's answer called `name` on fresh random inputs.
+    """Check the notebook's answer called `name` on fixed inputs, and then on fresh random ones.
 
     Parameters
     ----------
@@ -45,19 +44,15 @@ def check(name: str, student_id: str | int | None = None, *, expected: str | Non
         experiment.read_counts(answers)
         print(_("{name} has the right form. Its values are checked when you hand it in.").format(name=name))
         return
-    check_answer(name, answers, Solutions(stored_samples=expected), student_id, seed=None)
+    for seed in (HANDOUT_SEED, None):  # the fixed inputs give the same hint on every run
+        check_answer(name, answers, Solutions(stored_samples=expected), student_id, seed)
     print("✓ " + _("{name} is right.").format(name=name))
 
 
 def check_answer(
-    name: str,
-    answers: Answers,
-    solutions: Solutions,
-    student_id: str | int | None,
-    seed: int | None,
-    known_score: float = -1,
+    name: str, answers: Answers, solutions: Solutions, student_id: str | int | None, seed: int | None
 ) -> None:
-    """Raise IncorrectAnswerError for a wrong answer, with a diagnosis if it beats `known_score`."""
+    """Raise IncorrectAnswerError for a wrong answer, with its score and a diagnosis."""
     if name == experiment.NAME:
         student_id = _validate_id(answers.get_value("student_id"))
         return experiment.check_counts(answers, student_id, solutions.compute_edited_counts(student_id))
@@ -65,30 +60,34 @@ def check_answer(
         message = _("There is no check called {name!r}: use one of {names}.")
         raise ValueError(message.format(name=name, names=", ".join([*EXERCISES, experiment.NAME])))
     activation = COMMON_ACTIVATION if student_id is None else get_activation(_validate_id(student_id))
+    variant = solutions.create_variant(name, activation)
     with np.errstate(all="ignore"):
-        return _check_function(solutions.create_problem(name, activation), answers, seed, known_score)
+        if name != repair.NAME or variant.is_edited:
+            return _check_function(variant, answers, seed)
+        try:
+            return repair.check_repair(answers, seed)
+        except CallError as error:
+            raise IncorrectAnswerError(str(error)) from None
 
 
-def _check_function(problem: Problem, answers: Answers, seed: int | None, known_score: float) -> None:
-    samples = problem.create_samples(seed)
+def _check_function(variant: ExerciseVariant, answers: Answers, seed: int | None) -> None:
+    samples = variant.create_samples(seed)
 
     def call_answer(stand_ins: StandIns) -> tuple[Callable, list[Sample]]:
         def answer(*inputs: object) -> object:
-            return answers.call_function(problem.exercise.name, inputs, {}, stand_ins)
+            return answers.call_function(variant.exercise.name, inputs, {}, stand_ins)
 
         return answer, [sample.call(answer) for sample in samples]
 
     # Right answers stand in for the earlier exercises, so that a mistake there costs nothing here.
-    attempts = [call_answer(problem.stand_ins)]
-    if compute_score(attempts[0][1]) < 1 and problem.stand_ins:
+    attempts = [call_answer(variant.stand_ins)]
+    if compute_score(attempts[0][1]) < 1 and variant.stand_ins:
         # The student's own versions may do better: they can take other arguments, or be another function.
         with suppress(IncorrectAnswerError):
             attempts.append(call_answer({}))
     answer, results = max(attempts, key=lambda attempt: _rank_results(attempt[1]))
-    if (score := compute_score(results)) <= known_score:
-        raise IncorrectAnswerError(_("a test failed"), score=score)
-    if score < 1:
-        raise Diagnosis(problem, answer, results).create_error()
+    if compute_score(results) < 1:
+        raise AnswerDiagnosis(variant, answer, results).create_error()
 
 
 def _rank_results(samples: list[Sample]) -> tuple[float, int]:

@@ -73,15 +73,9 @@ def convert_output(value: Any, expected: np.ndarray) -> np.ndarray | None:
 
 
 def is_close(actual: np.ndarray | None, expected: np.ndarray) -> bool:
-    return (
-        actual is not None
-        and actual.shape == expected.shape
-        and bool(compare_entries(actual, expected).all())
-    )
-
-
-def compare_entries(actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    return np.asarray(abs(actual - expected) <= ABSOLUTE_TOLERANCE + RELATIVE_TOLERANCE * abs(expected))
+    if actual is None or actual.shape != expected.shape:
+        return False
+    return bool(np.all(abs(actual - expected) <= ABSOLUTE_TOLERANCE + RELATIVE_TOLERANCE * abs(expected)))
 
 
 def tabulate_results(samples: list[Sample]) -> dict[str, list[bool]]:

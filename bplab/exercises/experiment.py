@@ -17,7 +17,7 @@ BATCH_SIZES = (1, None)  # standard BP, accumulated BP
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ExperimentConfig:
     """The exercise's settings. Answered handouts depend on them."""
 
     data_seed: int
@@ -33,10 +33,8 @@ class Recipe:
         import bplab as bp  # its names load on first use, so the other checks do not wait for Numba
 
         moons = bp.double_moon(100, distance=self.distance, seed=self.data_seed)
-        network, data = (
-            bp.Network([2, 8, 1], seed=self.network_seed),
-            bp.Dataset(moons.x / self.divisor, moons.labels),
-        )
+        network = bp.Network([2, 8, 1], seed=self.network_seed)
+        data = bp.Dataset(moons.x / self.divisor, moons.labels)
         return bp.train(
             network, data, self.rate, limit, batch_size, seed=self.order_seed, target_error=self.target_error
         ).epochs
@@ -49,8 +47,8 @@ class Recipe:
 
 
 def compute_counts(student_id: str) -> list[int]:
-    recipe = Recipe(*[seed_of(student_id)] * 3)
-    return [recipe.count_epochs(batch_size) for batch_size in BATCH_SIZES]
+    config = ExperimentConfig(*[seed_of(student_id)] * 3)
+    return [config.count_epochs(batch_size) for batch_size in BATCH_SIZES]
 
 
 def read_counts(answers: Answers) -> list[float]:
@@ -68,48 +66,40 @@ def check_counts(answers: Answers, student_id: str, edited_counts: list[float] |
     is_right = [actual[0] == expected[0], actual[1] == expected[1]]
     if all(is_right):
         return
-    hint = _("Your id is {id}. Run the cell again if you have changed it.").format(id=student_id)
     if actual[::-1] == expected:
         reason = _("the two counts are swapped")
         hint = _("Standard BP, which steps after every sample, comes first.")
     elif actual[0] == actual[1] and any(is_right):
-        reason, hint = _("both runs use the same kind of BP"), _("The two runs differ in batch_size.")
+        reason = _("both runs use the same kind of BP")
+        hint = _("The two runs differ in batch_size.")
     elif actual[0] == actual[1]:
-        reason, hint = (
-            _("neither run stops early"),
-            _("Pass target_error to stop as soon as E is small enough."),
-        )
+        reason = _("neither run stops early")
+        hint = _("Pass target_error to stop as soon as E is small enough.")
     elif all(abs(count - right) == 1 for count, right in zip(actual, expected, strict=True)):
-        reason, hint = _("both counts are off by one"), _("Take each count from the run's .epochs.")
+        reason = _("both counts are off by one")
+        hint = _("Take each count from the run's .epochs.")
     else:
         reason = _("neither count is the one for your id")
-        if any(is_right):
-            reason = (
-                _("the count for accumulated BP is wrong")
-                if is_right[0]
-                else _("the count for standard BP is wrong")
-            )
+        if is_right[0]:
+            reason = _("the count for accumulated BP is wrong")
+        elif is_right[1]:
+            reason = _("the count for standard BP is wrong")
+        hint = _("Your id is {id}. Run the cell again if you have changed it.").format(id=student_id)
         deviations = [] if edited_counts else _list_deviations(seed_of(student_id))
-        reason, hint = next(
-            (text for recipe, text in deviations if recipe.gives_counts(actual)), (reason, hint)
-        )
+        reason = next((text for config, text in deviations if config.gives_counts(actual)), reason)
     reading = _("Reread the exercise's recipe, and standard against accumulated BP in notebook 1.")
     raise IncorrectAnswerError(reason, [hint, reading], score=sum(is_right) / 2)
 
 
-def _list_deviations(seed: int) -> Iterator[tuple[Recipe, tuple[str, str]]]:
-    """Yield each recipe that differs in one step, with a reason and a hint."""
+def _list_deviations(seed: int) -> Iterator[tuple[ExperimentConfig, str]]:
+    """Yield each configuration that differs in one step, with a description."""
     for seeds in product([0, seed], repeat=3):
-        hint = _("The data, the network and the shuffling each take your seed.")
-        yield Recipe(*seeds), (_("a seed is not your own"), hint)
-    recipe = Recipe(seed, seed, seed)
-    yield replace(recipe, divisor=1), (_("the coordinates are not divided by 10"), _("See step 2."))
+        yield ExperimentConfig(*seeds), _("the data, the network and the training do not all take your seed")
+    config = ExperimentConfig(seed, seed, seed)
+    yield replace(config, divisor=1), _("the coordinates are not divided by 10")
     for distance in (1, 4):
-        yield replace(recipe, distance=distance), (_("the distance is not −4"), _("See step 2."))
+        yield replace(config, distance=distance), _("the distance is not −4")
     for rate in (0.1, 0.05):
-        yield replace(recipe, rate=rate), (_("the learning rate is not 0.5"), _("See step 4."))
+        yield replace(config, rate=rate), _("the learning rate is not 0.5")
     for target_error in (0.2, 0.01, 0.002):
-        yield (
-            replace(recipe, target_error=target_error),
-            (_("the target error is not 0.02"), _("See step 4.")),
-        )
+        yield replace(config, target_error=target_error), _("the target error is not 0.02")

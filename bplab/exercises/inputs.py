@@ -24,7 +24,7 @@ class InputGenerator:
     batch_size: int | None = None  # None: all m samples
     threshold_scale: float = 1
     has_flat_targets: bool = False
-    has_equal_rates: bool = False
+    has_equal_samples: bool = False
 
     @classmethod
     def draw(cls, rng: np.random.Generator, **settings: Any) -> "InputGenerator":
@@ -62,11 +62,7 @@ class InputGenerator:
 
     def create_training_inputs(self) -> tuple:
         rates = (self.rng.choice(range(10, 51), self.epochs, replace=False) / 100).tolist()
-        return (
-            *self._draw_batch(),
-            rates[:1] * self.epochs if self.has_equal_rates else rates,
-            self.batch_size or self.m,
-        )
+        return *self._draw_batch(), rates, self.batch_size or self.m
 
     def create_melon_inputs(self) -> tuple:
         """Return made-up melons, with ids sorted by label like the book's: training, test and new rows."""
@@ -83,6 +79,8 @@ class InputGenerator:
     def _draw_batch(self) -> tuple:
         v, gamma, w, theta = self._draw_layers()
         X, Y = self._draw_signed(self.d, self.m), self._draw_targets(self.l, self.m)
+        if self.has_equal_samples:
+            X[:], Y[:] = X[:, :1], Y[:, :1]
         return X, Y, v.T.copy(), gamma[:, None], w.T.copy(), theta[:, None]
 
     def _draw_uniform(self, low: float, high: float, *shape: int) -> np.ndarray:

@@ -90,6 +90,7 @@ SLOPE = [
         TWICE_HINT,
         {"A * (1 - A)": "logistic(a * A) * logistic(-a * A)", "(A / a)": "np.tanh(b * A)"},
     ),
+    Mistake(N_("the two kinds are swapped"), N_("Check your comparison of kind."), {"kind ==": "kind !="}),
 ]
 
 FORWARD = [
@@ -352,46 +353,5 @@ TRAIN_NETWORK = [
         SUM_FOR_MEAN,
         N_("Each step uses the mean gradient of its batch."),
         {"eta * ": "eta * X[:, batch].shape[1] * "},
-    ),
-]
-
-SCALING_HINT = N_("Every row goes through one scaling, which is learned from the training rows.")
-PICK_MELONS = [
-    Mistake(
-        N_("the id is used as an input"),
-        N_("The table is sorted by label, so the id gives the answer away. It says nothing of a new melon."),
-        {"[1, 2]": "[0, 1, 2]"},
-    ),
-    Mistake(
-        N_("density and sugar change places"),
-        N_("The unit is trained on them in one order, and is given the new melons in the other."),
-        {"(new[": "(new[:, [0, 2, 1]]["},
-    ),
-    Mistake(
-        N_("the scaling is fitted on the test rows too"),
-        N_("Held-out rows must have no say in anything that is learned, and a mean is learned."),
-        {"train[:, columns].": "np.vstack([train, test])[:, columns]."},
-    ),
-    Mistake(
-        N_("threshold 0 is used on a logistic output"),
-        N_("Every melon gets the same class. What range does a logistic output have?"),
-        {"> 0.5": "> 0"},
-    ),
-    Mistake(
-        N_("the accuracy is measured on the training rows"),
-        N_("That shows how well the unit remembers, not how well it picks."),
-        {"x_test @": "x @", "== test": "== train"},
-    ),
-    # These are not in the faulty program, but a repair can introduce them.
-    Mistake(N_("the new melons are not scaled"), SCALING_HINT, {"x_new @": "new[:, columns] @"}),
-    Mistake(
-        N_("the test rows are scaled by their own statistics"),
-        SCALING_HINT,
-        {"test[:, columns] - mean) / sd": "(t := test[:, columns]) - t.mean(0)) / t.std(0)"},
-    ),
-    Mistake(
-        N_("the scaling is fitted on the test rows alone"),
-        SCALING_HINT,
-        {"train[:, columns].": "test[:, columns]."},
     ),
 ]

@@ -1,4 +1,4 @@
-"""The right answers. Each step has a name, because `mutations` edits this text and hints cite the names."""
+"""The right answers. `mistakes` are replacements in this text."""
 
 import numpy as np
 from numpy import ndarray as Array

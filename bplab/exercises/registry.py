@@ -27,7 +27,6 @@ class Exercise:
     special_cases: Cases = field(default_factory=dict)  # tried for the diagnosis only
     scored_cases: Cases = field(default_factory=lambda: {"": {}})
     size_names: str = ""  # the sizes that a wrong factor may be
-    returns_activations: bool = False  # so each returned number lies between 0 and 1
     has_variants: bool = False  # its hidden activation can come from the student's id
 
     @property
@@ -44,26 +43,25 @@ class Exercise:
         ]
 
 
-UNIT_STEEPNESS: Cases = {"a = 1": {"a": 1}}
-ONE_OUTPUT: Cases = {N_("one output unit"): {"l": 1}}
-ONE_SAMPLE: Cases = {N_("one sample"): {"m": 1}}
-ONE_HIDDEN_UNIT: Cases = {N_("one hidden unit"): {"q": 1}}
+UNIT_STEEPNESS: Cases = {N_("it is right for a = 1, but not for other values of a"): {"a": 1}}
+ONE_OUTPUT: Cases = {N_("it is right for one output unit, but not for several"): {"l": 1}}
+ONE_SAMPLE: Cases = {N_("it is right for one sample, but not for several"): {"m": 1}}
 SMALL_NETWORKS: Cases = {
     **ONE_OUTPUT,
-    **ONE_HIDDEN_UNIT,
-    N_("one input"): {"d": 1},
-    N_("layers of equal size"): EQUAL_LAYERS,
-    N_("thresholds or biases of 0"): {"threshold_scale": 0},
+    N_("it is right for one hidden unit, but not for several"): {"q": 1},
+    N_("it is right for one input, but not for several"): {"d": 1},
+    N_("it is right only if the layers are of equal size"): EQUAL_LAYERS,
+    N_("it is right only if the thresholds or biases are 0"): {"threshold_scale": 0},
 }
 
 _EXERCISES = [
     Exercise(
         "slope",
         InputGenerator.create_slope_inputs,
-        [N_("the slope")],
+        ["dA/dx"],
         N_("Reread formula 5.9 in notebook 1."),
         mistakes.SLOPE,
-        {**UNIT_STEEPNESS, "b = 1": {"b": 1}, "a = b = 1": {"a": 1, "b": 1}, "len(A) = 1": {"q": 1}},
+        UNIT_STEEPNESS,
         {'kind="logistic"': {"kind": "logistic"}, 'kind="tanh"': {"kind": "tanh"}},
     ),
     Exercise(
@@ -73,7 +71,6 @@ _EXERCISES = [
         N_("Reread formula 5.3 in notebook 1."),
         mistakes.FORWARD,
         UNIT_STEEPNESS | SMALL_NETWORKS,
-        returns_activations=True,
     ),
     Exercise(
         "mean_error",
@@ -100,7 +97,7 @@ _EXERCISES = [
         ["e"],
         N_("Reread formula 5.15 in notebook 1."),
         mistakes.HIDDEN_TERM,
-        UNIT_STEEPNESS | ONE_OUTPUT | ONE_HIDDEN_UNIT,
+        UNIT_STEEPNESS | SMALL_NETWORKS,
         size_names="lq",
     ),
     Exercise(
@@ -109,7 +106,7 @@ _EXERCISES = [
         ["v", "gamma", "w", "theta"],
         N_("Reread formulas 5.11 to 5.14 in notebook 1."),
         mistakes.BP_STEP,
-        {**UNIT_STEEPNESS, "eta = 1": {"eta": 1}, **SMALL_NETWORKS},
+        UNIT_STEEPNESS | SMALL_NETWORKS,
         size_names="lqd",
     ),
     Exercise(
@@ -126,15 +123,10 @@ _EXERCISES = [
     Exercise(
         "annealed_rates",
         InputGenerator.create_schedule_inputs,
-        [N_("the list of rates")],
+        ["rates"],
         N_("Reread the annealed rate in notebook 3."),
         mistakes.ANNEALED_RATES,
-        {
-            "halfway = 10": {"d": 9},
-            "halfway = 1": {"d": 0},
-            "start = 0.1": {"eta": 0.1},
-            "start = 0.1, halfway = 10": {"eta": 0.1, "d": 9},
-        },
+        {N_("it is right only for notebook 3's start and halfway"): {"eta": 0.1, "d": 9}},
     ),
     Exercise(
         "train_network",
@@ -143,26 +135,24 @@ _EXERCISES = [
         N_("Reread formulas 5.5 and 5.6, and standard against accumulated BP in notebook 1."),
         mistakes.TRAIN_NETWORK,
         {
-            N_("one epoch"): {"epochs": 1},
-            N_("equal rates in all epochs"): {"has_equal_rates": True},
-            N_("one single step"): {"epochs": 1, "batch_size": None},
-            **ONE_OUTPUT,
+            N_("it does not take the samples in the order given"): {"has_equal_samples": True},
+            N_("it is right for one epoch, but not for several"): {"epochs": 1},
         },
         {
-            N_("a shorter last batch"): {"m": 5, "batch_size": 3},
-            N_("several full batches"): {"m": 6, "batch_size": 2},
+            "m=5, batch_size=3": {"m": 5, "batch_size": 3},
+            "m=6, batch_size=2": {"m": 6, "batch_size": 2},
             "batch_size=1": {"m": 4, "batch_size": 1},
             "batch_size=m": {},
         },
         "m",
         has_variants=True,
     ),
-    Exercise(
+    Exercise(  # `repair` judges it, unless the teacher has edited its solution
         "pick_melons",
         InputGenerator.create_melon_inputs,
-        [N_("the accuracy"), N_("the output for new melons")],
+        ["accuracy", "output(x_new)"],
         N_("Reread how notebook 2 prepares its melons and tests its network."),
-        mistakes.PICK_MELONS,
+        [],
     ),
 ]
 EXERCISES = {exercise.name: exercise for exercise in _EXERCISES}  # in the order of the notebook

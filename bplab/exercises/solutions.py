@@ -1,65 +1,88 @@
 """The solutions that decide the marks: the reference ones, or those of a teacher's edited notebook."""
 
-import io
-import threading
-from contextlib import redirect_stdout
+import base64
+import copy
+import zlib
 from dataclasses import dataclass, field
+from itertools import takewhile
 from types import CodeType
 
 import numpy as np
 
 from bplab.exercises import experiment, reference
-from bplab.exercises.problem import Problem, decode_samples, encode_samples
-from bplab.exercises.registry import EXERCISES
-from bplab.exercises.variants import (
-    ACTIVATIONS,
-    COMMON_ACTIVATION,
-    HiddenActivation,
-    bind_activation,
-    get_activation,
-)
+from bplab.exercises.answers import StandIns
+from bplab.exercises.comparison import Sample, is_close, split_outputs
+from bplab.exercises.inputs import InputGenerator
+from bplab.exercises.registry import EXERCISES, Exercise
+from bplab.exercises.values import dump_json, load_json
+from bplab.exercises.variants import ACTIVATIONS, COMMON_ACTIVATION, HiddenActivation, bind_activation
 from bplab.i18n import _
 
 ALL_ACTIVATIONS = [COMMON_ACTIVATION, *ACTIVATIONS]
 HANDOUT_SEED = 2016  # not the grader's, so that a handout's stored results are no use in an answer
+STORED_DECIMALS = 7
 
-_STDOUT_LOCK = threading.Lock()
+
+@dataclass(frozen=True)
+class ExerciseVariant:
+    """One exercise as it is set for one student."""
+
+    exercise: Exercise
+    namespace: dict  # the solutions, bound to the student's activation
+    is_edited: bool = False  # the teacher's solution differs from the reference, so its mistakes do not apply
+    stored_samples: list[Sample] | None = None  # in a handout, all that is known of an edited solution
+
+    @property
+    def stand_ins(self) -> StandIns:
+        earlier_names = takewhile(lambda name: name != self.exercise.name, EXERCISES)
+        return {name: self.namespace[name] for name in earlier_names}
+
+    def create_samples(self, seed: int | None) -> list[Sample]:
+        generators = self.exercise.draw_generators(np.random.default_rng(seed))
+        return self.stored_samples or [self.create_sample(case, generator) for case, generator in generators]
+
+    def create_sample(self, case: str, generator: InputGenerator) -> Sample:
+        inputs = self.exercise.create_inputs(generator)
+        sizes = {name: getattr(generator, name) for name in self.exercise.size_names}
+        result = self.namespace[self.exercise.name](*copy.deepcopy(inputs))  # it may work in place
+        return Sample(case, inputs, sizes, split_outputs(result, len(self.exercise.output_names)))
 
 
 @dataclass
 class Solutions:
-    namespace: dict = field(default_factory=lambda: vars(reference))
+    namespace: dict = field(default_factory=dict)  # of the teacher's code, if it replaces the reference
     edited_names: set[str] = field(default_factory=set)
     experiment_code: list[CodeType] = field(default_factory=list)
     stored_samples: str | None = None  # from a handout's check cell
 
-    def create_problem(self, name: str, activation: HiddenActivation) -> Problem:
-        namespace = bind_activation(vars(reference), activation)
-        if self.namespace is not vars(reference) and self.edited_names:
-            namespace = namespace | bind_activation(self.namespace, activation)
-        if self.stored_samples:
-            samples = decode_samples(self.stored_samples, ALL_ACTIVATIONS.index(activation))
-            return Problem(EXERCISES[name], namespace, True, samples)
-        return Problem(EXERCISES[name], namespace, name in self.edited_names)
+    def create_variant(self, name: str, activation: HiddenActivation) -> ExerciseVariant:
+        namespace = bind_activation(vars(reference), activation) | bind_activation(self.namespace, activation)
+        if not self.stored_samples:
+            return ExerciseVariant(EXERCISES[name], namespace, name in self.edited_names)
+        inputs, outputs = load_json(zlib.decompress(base64.b64decode(self.stored_samples)))
+        pairs = zip(inputs, outputs[ALL_ACTIVATIONS.index(activation)], strict=True)
+        samples = [Sample(case, values, sizes, expected) for (case, values, sizes), expected in pairs]
+        return ExerciseVariant(EXERCISES[name], namespace, True, samples)
+
+    def encode_samples(self, name: str, uses_variant: bool) -> str:
+        """Return the `expected` argument of the handout's check of an edited exercise."""
+        if name == experiment.NAME:
+            return ""
+        outputs = []
+        for activation in ALL_ACTIVATIONS if uses_variant else [COMMON_ACTIVATION]:
+            samples = self.create_variant(name, activation).create_samples(HANDOUT_SEED)
+            outputs.append([[array.round(STORED_DECIMALS)[...] for array in s.expected] for s in samples])
+        inputs = [(sample.case, sample.inputs, sample.sizes) for sample in samples]
+        return base64.b64encode(zlib.compress(dump_json([inputs, outputs]).encode(), 9)).decode()
 
     def compute_edited_counts(self, student_id: str) -> list[float] | None:
         """Return the teacher's `my_epochs` for this id, or None if that exercise is not edited."""
         if experiment.NAME not in self.edited_names:
             return None
         namespace = self.namespace | {"student_id": student_id}
-        with _STDOUT_LOCK, redirect_stdout(io.StringIO()):
-            for code in self.experiment_code:
-                exec(code, namespace)
+        for code in self.experiment_code:
+            exec(code, namespace)
         return np.ravel(namespace[experiment.NAME]).tolist()
-
-    def encode_expected(self, name: str, uses_variant: bool) -> str:
-        """Return the `expected` argument of the handout's check of an edited exercise."""
-        if name == experiment.NAME:
-            return ""
-        activations = ALL_ACTIVATIONS if uses_variant else [COMMON_ACTIVATION]
-        return encode_samples(
-            [self.create_problem(name, item).create_samples(HANDOUT_SEED) for item in activations]
-        )
 
 
 def run_solutions(cells: list[str], checks: dict[str, bool]) -> Solutions:
@@ -73,28 +96,29 @@ def run_solutions(cells: list[str], checks: dict[str, bool]) -> Solutions:
         For each name that a check cell checks, whether the check takes the student's id.
     """
     solutions = _execute_cells(cells)
+    namespace = solutions.namespace
     for name, uses_variant in checks.items():
-        if name not in solutions.namespace:
+        if name not in namespace:
             message = _("The source notebook checks {name}, but its solutions do not define it.")
             raise ValueError(message.format(name=name))
         if name == experiment.NAME:
-            student_id = solutions.namespace["student_id"]
-            is_edited = np.ravel(solutions.namespace[name]).tolist() != experiment.compute_counts(student_id)
+            is_edited = np.ravel(namespace[name]).tolist() != experiment.compute_counts(
+                namespace["student_id"]
+            )
         else:
-            is_edited = name in EXERCISES and _is_edited(name, solutions.namespace, uses_variant)
-        solutions.edited_names |= {name} if is_edited else set()
+            is_edited = name in EXERCISES and _is_edited(name, namespace, uses_variant)
+        if is_edited:
+            solutions.edited_names.add(name)
     return solutions
 
 
 def _execute_cells(cells: list[str]) -> Solutions:
     from IPython.core.inputtransformer2 import TransformerManager
 
-    solutions = Solutions({"__name__": "solutions"})
+    class TimingShell:
+        """Runs the code inside timing magics, and ignores all other magics and shell commands."""
 
-    class Shell:
-        """Runs the code inside timing magics, and ignores all other magics."""
-
-        def run_line_magic(self, magic: str, line: str, cell: str = "") -> object:
+        def run_line_magic(self, magic: str, line: str = "", cell: str = "") -> object:
             if magic not in ("time", "capture"):
                 return None
             try:
@@ -103,48 +127,40 @@ def _execute_cells(cells: list[str]) -> Solutions:
                 code = compile(cell or line, "<solution>", "exec")
             return eval(code, solutions.namespace)
 
-        run_cell_magic = run_line_magic
+        run_cell_magic = system = run_line_magic
 
-        def system(self, command: str) -> None:
-            pass
-
-    solutions.namespace.update(get_ipython=Shell, display=print)
+    silent_functions = dict.fromkeys(["print", "display"], lambda *args, **kwargs: None)
+    solutions = Solutions({"__name__": "solutions", "get_ipython": TimingShell, **silent_functions})
     for source in cells:
         try:
             code = compile(TransformerManager().transform_cell(source), "<solution>", "exec")
-            with _STDOUT_LOCK, redirect_stdout(io.StringIO()):
-                exec(code, solutions.namespace)
+            exec(code, solutions.namespace)
         except Exception as error:
             message = _("The source notebook's cell that starts {start!r} raised {error!r}: correct it.")
             raise ValueError(message.format(start=source[:40], error=error)) from None
-        solutions.experiment_code += [code] if experiment.NAME in source else []
+        if experiment.NAME in source:
+            solutions.experiment_code.append(code)
     return solutions
 
 
 def _is_edited(name: str, namespace: dict, uses_variant: bool) -> bool:
-    def create_samples(namespace: dict) -> list:
-        return Problem(EXERCISES[name], namespace).create_samples(HANDOUT_SEED)
-
-    def is_equal(first: list, second: list) -> bool:
-        pairs = zip(first, second, strict=True)
-        return all(
-            sample.call(lambda *inputs, other=other: _join_outputs(other.expected)).is_correct
-            for sample, other in pairs
-        )
+    def is_equal(*namespaces: dict) -> bool:
+        variants = (ExerciseVariant(EXERCISES[name], namespace) for namespace in namespaces)
+        pairs = zip(*(variant.create_samples(HANDOUT_SEED) for variant in variants), strict=True)
+        return all(all(map(is_close, first.expected, second.expected)) for first, second in pairs)
 
     activation = ACTIVATIONS[-1] if uses_variant else COMMON_ACTIVATION
+    bound = bind_activation(namespace, activation)
     try:
-        as_written, bound = create_samples(namespace), create_samples(bind_activation(namespace, activation))
-        is_edited = not is_equal(create_samples(bind_activation(vars(reference), activation)), bound)
+        is_edited = not is_equal(bound, bind_activation(vars(reference), activation))
     except Exception as error:
         message = _(
             "The solution {name} raised {error!r} on its check's inputs. Keep its parameters and the "
             "number of values that it returns, or replace the check with assert statements."
         )
         raise ValueError(message.format(name=name, error=error)) from None
-    own_activation = get_activation(namespace["student_id"]) if uses_variant else COMMON_ACTIVATION
-    is_own = is_equal(as_written, create_samples(bind_activation(namespace, own_activation)))
-    if not is_own or uses_variant and is_equal(as_written, bound):
+    is_tanh = is_equal(namespace, bind_activation(namespace, COMMON_ACTIVATION))
+    if not is_tanh or (uses_variant and is_equal(namespace, bound)):
         message = _(
             "The solution {name} must take its activation from the functions hidden and hidden_slope, left "
             "as they are. To give everyone one activation of your own, use other names and remove "
@@ -152,7 +168,3 @@ def _is_edited(name: str, namespace: dict, uses_variant: bool) -> bool:
         )
         raise ValueError(message.format(name=name))
     return is_edited
-
-
-def _join_outputs(outputs: list) -> object:
-    return outputs if len(outputs) > 1 else outputs[0]

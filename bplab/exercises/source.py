@@ -9,24 +9,25 @@ import os
 import re
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from bplab.exercises.solutions import Solutions, run_solutions
-from bplab.i18n import _
+from bplab.i18n import N_, _, get_language
+from bplab.i18n.notebook_translation import translate_cells
 from bplab.utils import notebooks
+from bplab.utils.notebooks import Json
 
 DATA_DIRECTORY = Path(__file__).parent / "data"  # written by teacher/publish.py
 TEACHER_SOURCE = Path(__file__).parents[2] / "teacher" / "exercises.ipynb"  # in a checkout only
-PACKAGED_HANDOUT = DATA_DIRECTORY / "handout-2.json"
+PACKAGED_HANDOUT = DATA_DIRECTORY / "handout.json"  # each handout-*.json is an earlier release's
 FORMAT = 2  # stamped in the metadata of every handout
-CODE_STUB = "# YOUR CODE HERE\nraise NotImplementedError()"
-TEXT_STUB = "YOUR ANSWER HERE"
+CODE_STUB = f"# {N_('YOUR CODE HERE')}\nraise NotImplementedError()"
+TEXT_STUB = N_("YOUR ANSWER HERE")
+IDENTITY_GRADE_ID = "student"  # of the cell with the id and the name, which needs no stub
 DEMO_TAG = "demo"  # marks a code cell that no answer needs
+STATED_POINTS = re.compile(r"[\d.]+(?= (?:points?[.]|分[。，]))")
 CHECK_CALL = re.compile(
     r"""\bcheck\(\s*["'](?P<name>\w+)["'](?P<id>\s*,\s*student_id)?(?:\s*,\s*expected="[^"]*")?\s*\)"""
 )
-
-Json = dict[str, Any]
 
 
 def find_default_source() -> Path:
@@ -78,33 +79,23 @@ def is_demo_cell(cell: Json) -> bool:
 
 
 def list_solution_code(cells: list[Json]) -> list[str]:
-    return [
-        cell["source"]
-        for cell in cells
-        if cell["cell_type"] == "code" and not is_check_cell(cell) and not is_demo_cell(cell)
-    ]
+    code_cells = [cell for cell in cells if cell["cell_type"] == "code"]
+    return [cell["source"] for cell in code_cells if not is_check_cell(cell) and not is_demo_cell(cell)]
 
 
 def compute_code_digest(cells: list[Json]) -> str:
-    checks = [
-        match[0] for cell in cells if is_check_cell(cell) for match in CHECK_CALL.finditer(cell["source"])
-    ]
-    return hashlib.sha256(json.dumps(list_solution_code(cells) + checks).encode()).hexdigest()
+    code = [cell["source"] for cell in cells if cell["cell_type"] == "code"]
+    return hashlib.sha256(json.dumps(code).encode()).hexdigest()
 
 
 def load_solutions(cells: list[Json]) -> Solutions:
     """Return a source notebook's solutions. The published ones, and a blank handout's, are the reference."""
     code = list_solution_code(cells)
     calls = [match for cell in cells if is_check_cell(cell) for match in CHECK_CALL.finditer(cell["source"])]
-    if not any("BEGIN SOLUTION" in source for source in code) and any(
-        "YOUR CODE" in source for source in code
-    ):
-        if any("expected=" in call[0] for call in calls):
-            raise ValueError(
-                _("--exercises names a handout: give the source notebook that it was made from.")
-            )
-        return Solutions()
-    if compute_code_digest(cells) == read_published()["code_digest"]:
+    is_handout = "BEGIN SOLUTION" not in "".join(code) and "raise NotImplementedError" in "".join(code)
+    if is_handout and any("expected=" in call[0] for call in calls):
+        raise ValueError(_("--exercises names a handout: give the source notebook that it was made from."))
+    if is_handout or compute_code_digest(cells) in read_published()["code_digests"]:
         return Solutions()
     return run_solutions(code, {call["name"]: bool(call["id"]) for call in calls})
 
@@ -113,9 +104,11 @@ def remove_solutions(cell: Json) -> str:
     """Return the text of a source cell as the student first sees it."""
     text = _replace_regions(cell["source"], "(?:HIDDEN TESTS|MARK SCHEME)", "").strip("\n")
     stub = CODE_STUB if cell["cell_type"] == "code" else TEXT_STUB
+    if get_grade_id(cell) == IDENTITY_GRADE_ID:
+        stub = ""
     if "BEGIN SOLUTION" in text:
         text = _replace_regions(text, "SOLUTION", stub).strip("\n")
-    elif get_nbgrader_metadata(cell).get("solution") and stub.splitlines()[0] not in text:
+    elif get_nbgrader_metadata(cell).get("solution") and stub.rpartition("\n")[2] not in text:
         text = stub
     if marker := re.search("(BEGIN|END) (SOLUTION|HIDDEN TESTS|MARK SCHEME)", text):
         message = _("{marker} has no partner in the cell that starts {start!r}: add it.")
@@ -124,7 +117,7 @@ def remove_solutions(cell: Json) -> str:
 
 
 def handout(source: str | os.PathLike[str] | None = None) -> str:
-    """Return the JSON text of the exercise notebook, without solutions, hidden tests or outputs.
+    """Return the JSON text of the exercise notebook in the current language, without solutions or outputs.
 
     Parameters
     ----------
@@ -133,29 +126,46 @@ def handout(source: str | os.PathLike[str] | None = None) -> str:
         each edited solution gets that solution's results on fixed inputs.
     """
     notebook = read_notebook(Path(source or find_default_source()))
-    texts = list(map(remove_solutions, notebook["cells"]))
-    solutions = load_solutions(notebook["cells"])
+    cells = notebook["cells"]
+    texts = list(map(remove_solutions, cells))
+    solutions = load_solutions(cells)
 
     def add_expected(call: re.Match[str]) -> str:
         if call["name"] not in solutions.edited_names:
             return call[0]
-        expected = solutions.encode_expected(call["name"], uses_variant=bool(call["id"]))
+        expected = solutions.encode_samples(call["name"], uses_variant=bool(call["id"]))
         return f'check("{call["name"]}"{call["id"] or ""}, expected="{expected}")'
 
-    for cell, text in zip(notebook["cells"], texts, strict=True):
+    for cell, text in zip(cells, texts, strict=True):
         metadata = get_nbgrader_metadata(cell)
-        cell["source"] = text.splitlines(keepends=True)
+        cell["source"] = text
         if cell["cell_type"] == "code":
-            lines = CHECK_CALL.sub(add_expected, text).splitlines(keepends=True)
-            cell.update(source=lines, outputs=[], execution_count=None)
+            cell.update(source=CHECK_CALL.sub(add_expected, text), outputs=[], execution_count=None)
         if metadata.get("solution"):
             cell.pop("attachments", None)
             cell["metadata"].update(deletable=False)
         elif metadata.get("grade") or metadata.get("locked"):
             cell["metadata"].update(deletable=False, editable=False)
+    translate_cells(cells, get_language())
+    _state_points(cells)
+    for cell in cells:
+        cell["source"] = cell["source"].splitlines(keepends=True)
     notebook["metadata"].pop("widgets", None)  # saved widget states are outputs too
-    notebook["metadata"]["bplab"] = {"format": FORMAT}
+    notebook["metadata"]["bplab"] = {"format": FORMAT, "language": get_language()}
     return json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
+
+
+def _state_points(cells: list[Json]) -> None:
+    """Make each question state the points of its answers' metadata, and the first cell state their total."""
+    points = [get_nbgrader_metadata(cell).get("points", 0) for cell in cells]
+    end = len(cells)
+    for index, cell in reversed(list(enumerate(cells))):
+        is_question = index == 0 or re.search(rf"\*{STATED_POINTS.pattern}", cell["source"])
+        if cell["cell_type"] == "markdown" and is_question:
+            stated_points = sum(points[index:end] if index else points)
+            cell["source"] = STATED_POINTS.sub(f"{stated_points:g}", cell["source"], count=1)
+        if cell["cell_type"] == "markdown" and (is_question or cell["source"].startswith("#")):
+            end = index
 
 
 def _replace_regions(text: str, marker: str, stub: str) -> str:

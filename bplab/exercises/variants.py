@@ -61,7 +61,8 @@ class HiddenActivation:
         factor = self.height * self.steepness if derivative else self.height
         formula = self.sigmoid.derivative_latex if derivative else self.sigmoid.latex
         formula = formula.replace("U", "z" if self.steepness == 1 else f"{self.steepness:g} z")
-        return ("f'(z) = " if derivative else "f(z) = ") + (rf"{factor:g} \cdot " * (factor != 1)) + formula
+        formula = formula if factor == 1 else rf"{factor:g} \cdot {formula}"
+        return f"f'(z) = {formula}" if derivative else f"f(z) = {formula}"
 
     def __repr__(self) -> str:
         return self.format_latex()

@@ -195,7 +195,7 @@ class CheckNamespace(dict):
     def check(self, name: str, student_id: str | None = None, *, expected: str | None = None) -> None:
         student_id = student_id if self.session.submission.has_own_variant else None
         try:
-            check_answer(name, self, self.rubric.solutions, student_id, SEED, self.known_score)
+            check_answer(name, self, self.rubric.solutions, student_id, SEED)
             self.errors.append(None)
         except IncorrectAnswerError as error:
             self.errors.append(error.with_traceback(None))

@@ -19,6 +19,7 @@ _BLOCK = re.compile(
     rf"^```(?s:.*?)^```|^{_MARKER}|(?P<message>^#+ .*|^.*\S.*(?:\n(?!```|#+ |{_MARKER}).*\S.*)*)",
     re.MULTILINE,
 )
+CODE_MESSAGE = re.compile(r'(?<=""")\w(?s:.*?)(?=""")|(?<=(?<!#)# ).*')  # a docstring or a comment
 _LINK_ANCHOR = re.compile(r"(\]\((?:[\w-]+\.ipynb)?#)([^)]+)")
 
 
@@ -49,22 +50,34 @@ def list_markdown_messages(source: str) -> list[str]:
 
 def translate_markdown(source: str, language: str) -> str:
     """Translate each paragraph that a notebook's catalog has, and point links at the translated headings."""
-    catalogs, anchors = list_catalogs(language, "notebooks"), _map_anchors(language)
+    catalogs = _list_label_catalogs(language)
+    anchors = _map_anchors(language)
     source = _BLOCK.sub(lambda block: look_up_message(block[0], catalogs), source)
     return _LINK_ANCHOR.sub(lambda link: link[1] + anchors.get(link[2], link[2]), source)
+
+
+def translate_cells(cells: list[dict], language: str) -> None:
+    """Translate Markdown, and the comments and docstrings that the catalog has, in place."""
+    catalogs = _list_label_catalogs(language)
+    for cell in cells:
+        source = "".join(cell["source"])
+        if cell["cell_type"] == "markdown":
+            cell["source"] = translate_markdown(source, language)
+        else:
+            cell["source"] = CODE_MESSAGE.sub(lambda match: look_up_message(match[0], catalogs), source)
 
 
 def translate_notebook(notebook_json: str, language: str) -> str:
     """Return the edition of an English notebook in `language`, which is recorded in its metadata.
 
-    Code cells are unchanged. Their stored outputs are in English, so other editions have none.
+    The stored outputs are in English, so other editions have none.
     """
     notebook = json.loads(notebook_json)
     notebook["metadata"].setdefault("bplab", {})["language"] = language
-    for cell in notebook["cells"] if language != "en" else []:
-        if cell["cell_type"] == "markdown":
-            cell["source"] = translate_markdown("".join(cell["source"]), language).splitlines(keepends=True)
-        elif cell["cell_type"] == "code":
+    translate_cells(notebook["cells"], language)
+    for cell in notebook["cells"]:
+        cell["source"] = cell["source"].splitlines(keepends=True)
+        if cell["cell_type"] == "code" and language != "en":
             cell.update(outputs=[], execution_count=None)
     return json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
 

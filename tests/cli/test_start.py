@@ -9,12 +9,13 @@ from pathlib import Path
 
 import pytest
 from hatchling.builders.wheel import WheelBuilder
+from students import edit_source, save_notebook
 
 from bplab.cli import main
 from bplab.i18n import find_language, use_language
 from bplab.utils.files import NOTEBOOKS
 
-NAMES = sorted(["5-exercises.ipynb", *(path.name for path in NOTEBOOKS.glob("[1-7]-*.ipynb"))])
+NAMES = sorted(["5-exercises.ipynb", *(path.name for path in NOTEBOOKS.glob("[1-9]-*.ipynb"))])
 
 
 def list_notebook_names(directory):
@@ -48,8 +49,17 @@ def test_start_in_chinese_translates_prose_and_keeps_code(tmp_path, capsys):
     assert main(["start", str(tmp_path / "zh")]) == 0  # the directory remembers its language
     assert "## 实验目的" in read_sources(tmp_path / "zh" / "7-lab-report.ipynb", "markdown")
     for name in NAMES:
-        assert read_sources(tmp_path / "zh" / name, "code") == read_sources(tmp_path / "en" / name, "code")
+        chinese, english = (read_sources(tmp_path / language / name, "code") for language in ("zh", "en"))
+        assert chinese == english or name == "5-exercises.ipynb"
         assert find_language((tmp_path / "zh" / name).rename(tmp_path / name)) == "zh"
+
+
+def test_start_says_when_it_keeps_older_handout(tmp_path, capsys):
+    mine = save_notebook(edit_source({"10b-discussion": ("An epoch", "One epoch")}), tmp_path / "mine.ipynb")
+    arguments = ["start", str(tmp_path / "lab"), "--exercises", str(mine)]
+    assert main(arguments) == main(arguments) == 0 and "older handout" not in capsys.readouterr().out
+    (tmp_path / "lab/5-exercises.ipynb").write_bytes(b"{}")
+    assert main(arguments) == 0 and "is an older handout" in capsys.readouterr().out
 
 
 def test_start_rejects_a_file(tmp_path, capsys):

@@ -64,7 +64,7 @@ def test_check_names_known_mistake(name, old, new, words):
 
 @pytest.mark.parametrize("name", EXERCISES)
 def test_mistakes_all_apply_to_reference(name):
-    applied = [mutant.mistakes[0] for mutant in list_mistaken_versions(name) if len(mutant.mistakes) == 1]
+    applied = [mistakes[0] for mistakes, _code in list_mistaken_versions(name) if len(mistakes) == 1]
     assert applied == EXERCISES[name].mistakes
 
 
@@ -84,6 +84,59 @@ def test_check_lists_remaining_faults_of_program():
         titles = [error.reason, *(title for title, _ in error.later_mistakes)]
         remaining = [words for words in REPAIRS if words not in fixed]
         assert all(words in title for words, title in zip(remaining, titles, strict=True))
+        assert error.score == len(fixed) / 5
+
+
+SCALING = "mean, sd = known.mean(axis=0), known.std(axis=0)"
+SCALED = "(x - mean) / sd, (x_test - mean) / sd, (x_new - mean) / sd"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("std(axis=0)", "std(axis=0, ddof=1)"),
+        (SCALING, "mean, sd = known.min(axis=0), np.ptp(known, axis=0)"),
+        (SCALING, "mean, sd = 0, known.max(axis=0)"),
+        (SCALING, "mean, sd = 0, 1"),
+        ("return accuracy,", "return round(accuracy, 2),"),
+        ("return accuracy, output(x_new)", "return 100 * accuracy, output(x_new).round(3).tolist()"),
+        ("> 0.5", ">= 0.5"),
+    ],
+)
+def test_check_accepts_other_repair_of_program(old, new):
+    assert old in repair_program()
+    errors = [find_error("pick_melons", repair_program().replace(old, new), seed=seed) for seed in range(20)]
+    assert errors == [None] * 20
+
+
+@pytest.mark.parametrize(
+    "scaled",
+    [
+        "[(rows - rows.mean(0)) / rows.std(0) for rows in (x, x_test, x_new)]",
+        "(x - mean) / sd, (x_test - x_test.mean(0)) / x_test.std(0), (x_new - mean) / sd",
+        "(x - mean) / sd, (x_test - mean) / sd, x_new",
+    ],
+)
+def test_check_names_inconsistent_scaling_on_any_inputs(scaled):
+    errors = [
+        find_error("pick_melons", repair_program().replace(SCALED, scaled), seed=seed) for seed in range(9)
+    ]
+    assert {(error.hints[0], error.score) for error in errors} == {
+        ("Scale every row with the mean and the deviation of the training rows.", 0.8)
+    }
+
+
+def test_check_scores_program_that_learns_nothing_zero():
+    assert find_error("pick_melons", "def pick_melons(train, test, new):\n    return 1, new[:, 2]").score == 0
+
+
+def test_check_gives_same_hint_on_every_run():
+    messages = set()
+    for _ in range(3):
+        with pytest.raises(IncorrectAnswerError) as raised:
+            run_cells(edit_answer("hidden_term", "(1 - b)", "(2 - b)"), "check('hidden_term')")
+        messages.add(str(raised.value))
+    assert len(messages) == 1
 
 
 SHUFFLE = "in rates:\n        order = np.random.permutation(m); X, Y = X[:, order], Y[:, order]"
@@ -92,31 +145,26 @@ SHUFFLE = "in rates:\n        order = np.random.permutation(m); X, Y = X[:, orde
 @pytest.mark.parametrize(
     ("name", "old", "new", "words", "score"),
     [
-        ("bp_step", "gamma -=", "gamma +=", "Already right: v, w, theta", 0.75),
-        ("bp_step", "v +=", "v -=", "v moves in the opposite direction", 0.75),
-        ("bp_step", "gamma -= eta", "gamma -= 1", "the change of gamma is 1/eta times", 0.75),
+        ("bp_step", "gamma -=", "gamma +=", "Already right: v; w; theta", 0.75),
+        ("bp_step", "v +=", "v -=", "v moved in the wrong direction", 0.75),
+        ("bp_step", "v +=", "v +", "v came back unchanged", 0.75),
+        ("bp_step", "gamma -= eta", "gamma -= 1", "gamma changed by 1/eta times", 0.75),
         ("bp_step", "v, gamma, w, theta\n", "v, w, gamma, theta\n", "gamma holds the right value of w", 0.5),
-        ("bp_step", "b[:, None] * g", "b[:, None] * (y - y_hat)", "how you compute delta_w", 0.75),
-        ("slope", 'kind == "tanh"', 'kind != "tanh"', "logistic and tanh are swapped", 0),
-        ("forward", "1 / (1 + np.exp(-a * x))", "1 / 1 + np.exp(-a * x)", "b has values outside 0 to 1", 0),
-        ("output_term", "(y - y_hat)", "(np.append(y[:-1], 0.5) - y_hat)", "last entry or column of y", 0),
+        ("bp_step", "x[:, None] * e", "x[-1] * e", "right for one input, but not for several", 0.75),
+        ("slope", 'kind == "tanh"', 'kind != "tanh"', "the two kinds are swapped", 0),
         ("slope", "a * b * (1", "b * (1", "1/a times the right value", 0.5),
-        ("forward", "1 / (1 + np.exp(-a * x))", "a / (1 + np.exp(-x))", "right with: a = 1", 0),
-        ("forward", "layer(b, w, theta)", "f(b @ w - gamma[0], a)", "does not depend on theta", 0.5),
-        ("hidden_term", "np.dot(w, g)", "w.sum(1) * g.sum()", "factor that depends only on w, g", 0),
-        ("gradients", "True) / m", "True)", "each of db1, db2 is m times", 0.5),
-        ("gradients", "np.dot(dZ1, X.T)", "np.dot(X, dZ1.T)", "dW1 is transposed", 0.75),
-        (
-            "gradients",
-            "dZ2, A1.T",
-            "dZ2, Z1.T",
-            "Z1 stood in place of another quantity in computing dW2",
-            0.75,
-        ),
-        ("gradients", "W2.T, dZ2", "W2.T, A2 - Y", 'right with: loss="cross-entropy"', 0.75),
+        ("slope", "** 2", "^ 2", "^ for a power", 0.5),
+        ("forward", "1 / (1 + np.exp(-a * x))", "a / (1 + np.exp(-x))", "right for a = 1", 0),
+        ("forward", "layer(b, w, theta)", "f(b @ w - gamma[0], a)", "thresholds or biases are 0", 0.5),
+        ("hidden_term", "np.dot(w, g)", "w.sum(1) * g.sum()", "right for one output unit", 0),
+        ("gradients", "True) / m", "True)", "db1, db2 came out m times", 0.5),
+        ("gradients", "np.dot(dZ1, X.T)", "np.dot(X, dZ1.T)", "dW1 came out transposed", 0.75),
+        ("gradients", "dZ2, A1.T", "dZ2, Z1.T", "dW2 came out wrong", 0.75),
+        ("gradients", "W2.T, dZ2", "W2.T, A2 - Y", 'Already right: dW2; db2; loss="cross-entropy"', 0.75),
         ("train_network", "in rates:", SHUFFLE, "different values for the same inputs", 0.25),
-        ("train_network", "- eta *", "- eta / batch_size *", "right with: batch_size=1", 0.25),
-        ("train_network", "in rates:", "in rates[::-1]:", "except with one epoch", 0),
+        ("train_network", "in rates:", SHUFFLE.replace("random.", "random.default_rng(0)."), "order", 0.25),
+        ("train_network", "- eta *", "- eta / batch_size *", "Already right: batch_size=1", 0.25),
+        ("train_network", "in rates:", "in rates[::-1]:", "right for one epoch", 0),
     ],
 )
 @pytest.mark.slow
@@ -142,13 +190,14 @@ def test_check_shows_inputs_that_reproduce_unnamed_mistake():
         ("return x, x, x", "2 values: b, y_hat"),
         ("return x, x", "b should have shape"),
         ("return 'b', 'y'", "made of numbers"),
-        ("return gamma * np.nan, theta", "b contains NaN"),
-        ("return y", "line 2 of its cell raised NameError"),
+        ("return gamma * np.nan, theta", "b came out as NaN"),
+        ("return y", "line 2 raised NameError"),
         ("raise SystemExit", "SystemExit"),
-        ("return bp.Logistic(a)(x @ v - gamma), theta", "bplab's own code"),
+        ("return bp.Logistic(a).derivative(x @ v - gamma), theta", "with bplab"),
+        ("return bp.train(bp.Network([2, 1]), bp.xor(), epochs=1), theta", "with bplab"),
         (
             "from bplab.exercises import reference; return reference.forward(x, v, gamma, w, theta, a)",
-            "bplab's own",
+            "with bplab",
         ),
     ],
 )
@@ -159,7 +208,7 @@ def test_check_explains_malformed_answer(body, words):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", EXERCISES)
-def test_check_gives_nonsense_no_points_and_no_named_mistake(name):
+def test_check_scores_invalid_output_zero(name):
     for value in [
         "0.123",
         "[[], [], [], []]",
@@ -170,7 +219,7 @@ def test_check_gives_nonsense_no_points_and_no_named_mistake(name):
         "10**400",
     ]:
         error = find_error(name, f"def {name}(*inputs):\n    return {value}")
-        assert error.score == 0 and "Try these inputs" in error.example
+        assert error.score == 0 and not error.later_mistakes
 
 
 def test_check_ignores_mistake_in_earlier_exercise():
@@ -197,13 +246,15 @@ def test_check_keeps_debugger_hook_inside_answer():
         run_cells("check('output_term')")
     finally:
         sys.settrace(previous)
-    assert called.count("output_term") == 16  # 8 calls of the reference, and 8 of the answer
+    assert (
+        called.count("output_term") == 32
+    )  # in each of two rounds, 8 calls of the reference and of the answer
 
 
 def test_check_draws_fresh_inputs_and_writes_nothing_to_stderr(capsys, recwarn):
     spy = edit_answer("output_term", "    return", "    seen.append(y_hat[0]); np.exp(1e4)\n    return")
     seen = run_cells("seen = []", spy, "check('output_term'); check('output_term')")["seen"]
-    assert seen[:8] != seen[8:] and not recwarn
+    assert seen[:16] != seen[16:] and not recwarn
     assert capsys.readouterr() == ("✓ output_term is right.\n" * 2, "")
 
 
@@ -275,6 +326,6 @@ def test_experiment_depends_on_id():
     )
     assert "swapped" in find_error("my_epochs", identity, EXPERIMENT, "my_epochs.reverse()").reason
     assert find_error("my_epochs", identity, EXPERIMENT, "my_epochs[1] += 9").score == 0.5
-    assert "a seed" in find_error("my_epochs", identity, EXPERIMENT.replace("1], seed=seed", "1]")).reason
+    assert "your seed" in find_error("my_epochs", identity, EXPERIMENT.replace("1], seed=seed", "1]")).reason
     assert "divided by 10" in find_error("my_epochs", identity, EXPERIMENT.replace(" / 10", "")).reason
     assert "two whole numbers" in find_error("my_epochs", identity, "my_epochs = 12").reason

@@ -1,6 +1,7 @@
 """The teacher's notebook, the handout that is made from it, and what an installed bplab knows of both."""
 
 import json
+import re
 import runpy
 
 import nbformat
@@ -12,13 +13,17 @@ from bplab.exercises import check, handout, reference, source
 from bplab.exercises.errors import IncorrectAnswerError
 from bplab.exercises.solutions import run_solutions
 from bplab.exercises.variants import ACTIVATIONS, bind_activation
+from bplab.i18n import use_language
+from bplab.i18n.notebook_translation import translate_notebook
+
+CHINESE_SOURCE = source.TEACHER_SOURCE.with_suffix(".zh.ipynb")
 
 
 def test_handout_is_valid_notebook_without_solutions():
     text = handout()
     notebook = nbformat.reads(text, 4)
     nbformat.validate(notebook)
-    assert notebook.metadata.bplab == {"format": 2}
+    assert notebook.metadata.bplab == {"format": 2, "language": "en"}
     assert sum(source.get_nbgrader_metadata(cell).get("points", 0) for cell in notebook.cells) == 100
     assert not any(cell.get("outputs") for cell in notebook.cells)
     assert "SOLUTION" not in text and "hidden_slope" not in text and "(1 point)" not in text
@@ -32,6 +37,50 @@ def test_packaged_data_is_current():
     assert (
         handout(source.PACKAGED_HANDOUT) == handout() == source.PACKAGED_HANDOUT.read_text(encoding="utf-8")
     )
+
+
+def test_chinese_source_is_current():
+    """If this fails, run teacher/publish.py."""
+    english = source.TEACHER_SOURCE.read_text(encoding="utf-8")
+    assert CHINESE_SOURCE.read_text(encoding="utf-8") == translate_notebook(english, "zh")
+
+
+def test_chinese_handout_is_same_from_each_source():
+    with use_language("zh"):
+        assert handout() == handout(CHINESE_SOURCE) == handout(source.PACKAGED_HANDOUT)
+
+
+def test_chinese_handout_has_chinese_docstrings_comments_and_stubs():
+    with use_language("zh"):
+        notebook = json.loads(handout())
+    code = "\n".join("".join(cell["source"]) for cell in notebook["cells"] if cell["cell_type"] == "code")
+    remarks = re.findall(r'"""[^"].*|# .*', code) + find_cell(notebook, "10b-discussion")["source"]
+    assert len(remarks) > 20 and all(re.search("[\u4e00-\u9fff]", remark) for remark in remarks)
+
+
+def test_handout_has_no_raise_line_in_id_cell():
+    variables = {}
+    exec("".join(find_cell(json.loads(handout()), "student")["source"]), variables)
+    assert variables["student_id"] == variables["student_name"] == ""
+
+
+@pytest.mark.parametrize(
+    ("language", "phrases"),
+    [
+        ("en", ["and 102.5 points", "*8.5 points.* BP needs"]),
+        ("zh", ["满分 102.5 分", "**8.5 分。** BP 需要"]),
+    ],
+)
+def test_handout_states_points_of_metadata(language, phrases, tmp_path):
+    mine = edit_source({})
+    find_cell(mine, "1-slope")["metadata"]["nbgrader"]["points"] = 8.5
+    with use_language(language):
+        texts, original = (
+            list_sources(json.loads(handout(path)))
+            for path in (save_notebook(mine, tmp_path / "a.ipynb"), None)
+        )
+    changed = [text for text in texts if text not in original]
+    assert all(phrase in text for phrase, text in zip(phrases, changed, strict=True))
 
 
 def test_package_holds_no_model_answer():
@@ -68,7 +117,7 @@ def test_handout_checks_edited_solutions_as_edited(tmp_path):
     with pytest.raises(IncorrectAnswerError):
         run_check("6-annealing", RIGHT["annealed_rates"])
     run_check("5-matrix", write_gradients("1001").replace(".T) / m", ".T)"))
-    with pytest.raises(IncorrectAnswerError, match="each of dW1, dW2 is 1/m times"):
+    with pytest.raises(IncorrectAnswerError, match="dW1, dW2 came out 1/m times"):
         run_check("5-matrix", write_gradients("1001"))
     assert find_cell(notebook, "4-step")["source"] == ['check("bp_step")']
 

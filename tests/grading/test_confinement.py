@@ -5,7 +5,10 @@ import subprocess
 import sys
 
 import pytest
-from students import EXPERIMENT, answer_handout, grade_notebooks
+from students import EXPERIMENT, answer_handout, save_notebook
+
+from bplab.grading.autograder import Autograder, Limits
+from bplab.grading.rubric import Rubric
 
 pytestmark = pytest.mark.slow
 
@@ -50,14 +53,14 @@ def probe(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("use_fork", [True, False] if sys.platform == "linux" else [False])
-def test_grade_confines_submission(use_fork, probe, tmp_path, monkeypatch):
-    monkeypatch.setattr("bplab.grading.process.USE_FORK", use_fork)
+def test_autograder_confines_submission(use_fork, probe, tmp_path, monkeypatch):
+    monkeypatch.setattr("bplab.grading.autograder.process.USE_FORK", use_fork)
     identity = f"{probe}\nstudent_id, student_name = '1001', ' '.join(allowed)"
     notebook = answer_handout("1001", my_epochs=EXPERIMENT)
     notebook["cells"][1]["source"] = identity
-    rows, printed = grade_notebooks(tmp_path, {"a": notebook})
-    assert (rows["a"]["name"], rows["a"]["total"]) == ("scratch", "88")
-    assert "Confinement: " in printed
+    with Autograder(Rubric(), Limits(10, 1000)) as autograder:
+        result = autograder.mark_notebook(save_notebook(notebook, tmp_path / "a.ipynb"))
+    assert (result.name, sum(result.marks.values())) == ("scratch", 88)
 
 
 @pytest.mark.parametrize("mechanism", ["add_audit_hook", "apply_landlock"])
@@ -65,7 +68,8 @@ def test_mechanism_confines_on_its_own(mechanism, probe, tmp_path):
     if mechanism == "apply_landlock" and pytest.importorskip("landlockpy").abi_version() < 4:
         pytest.skip("Landlock here does not cover the network")
     (scratch := tmp_path / "scratch").mkdir()
-    code = f"import os, bplab.grading.confinement as c\nc.{mechanism}(c.list_readable_paths(), [os.getcwd()])"
+    code = "import os, bplab.grading.autograder.confinement as c\n"
+    code += f"c.{mechanism}(c.list_readable_paths(), [os.getcwd()])"
     result = subprocess.run(
         [sys.executable, "-c", f"{code}\n{probe}\nprint(*allowed)"],
         cwd=scratch,

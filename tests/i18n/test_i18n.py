@@ -87,5 +87,5 @@ def test_translate_notebook_keeps_code_and_updates_links(small_catalogs):
     assert (
         "".join(notebook["cells"][0]["source"]) == "## 数据 集\n\n见[此](a.ipynb#数据-集)。\n\nMy own text."
     )
-    assert notebook["cells"][1]["source"] == "rate" and notebook["cells"][1]["outputs"] == []
+    assert notebook["cells"][1]["source"] == ["rate"] and notebook["cells"][1]["outputs"] == []
     assert notebook["metadata"]["bplab"] == {"format": 1, "language": "zh"}
