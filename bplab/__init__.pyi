@@ -28,7 +28,6 @@ from .datasets.generators import circles as circles
 from .datasets.generators import double_moon as double_moon
 from .datasets.generators import spirals as spirals
 from .datasets.generators import xor as xor
-from .datasets.splits import hold_out as hold_out
 from .estimators.cross_validation import cross_validate as cross_validate
 from .estimators.models import Classifier as Classifier
 from .estimators.models import Regressor as Regressor
@@ -37,6 +36,7 @@ from .network import Network as Network
 from .sweeps import sweep as sweep
 from .tables.encoding import Encoder as Encoder
 from .tables.reading import read_table as read_table
+from .tables.splits import hold_out as hold_out
 from .tables.table import Table as Table
 from .tables.table import breast_cancer as breast_cancer
 from .tables.table import digits as digits

@@ -1,6 +1,7 @@
 """`Classifier` and `Regressor` as scikit-learn estimators. Only this module needs scikit-learn."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -20,30 +21,24 @@ except ImportError as error:
     raise ImportError(message) from error
 
 
+@dataclass(eq=False, repr=False)
 class _BPEstimator(BaseEstimator):
-    # scikit-learn finds an estimator's parameters in this signature, so each must be spelled out.
-    def __init__(
-        self,
-        units: int | Sequence[int] | None = None,
-        *,
-        activation: object = None,
-        output: object = None,
-        init: object = None,
-        rate: object = None,
-        epochs: int | None = None,
-        batch_size: int | Literal["auto"] | None = "auto",
-        loss: object = None,
-        optimizer: object = None,
-        penalty: float | None = None,
-        target_error: float | None = None,
-        shuffle: bool = True,
-        scale: str | None = "standard",
-        random_state: int | np.random.RandomState | None = 0,
-    ):
-        self.units, self.activation, self.output, self.init = units, activation, output, init
-        self.rate, self.epochs, self.batch_size, self.loss = rate, epochs, batch_size, loss
-        self.penalty, self.target_error, self.shuffle = penalty, target_error, shuffle
-        self.optimizer, self.scale, self.random_state = optimizer, scale, random_state
+    # scikit-learn finds an estimator's parameters in the signature of __init__, so each must be a field.
+    units: int | Sequence[int] | None = None
+    _: KW_ONLY
+    activation: object = None
+    output: object = None
+    init: object = None
+    rate: object = None
+    epochs: int | None = None
+    batch_size: int | Literal["auto"] | None = "auto"
+    loss: object = None
+    optimizer: object = None
+    penalty: float | None = None
+    target_error: float | None = None
+    shuffle: bool = True
+    scale: str | None = "standard"
+    random_state: int | np.random.RandomState | None = 0
 
     def _get_settings(self) -> dict[str, Any]:
         settings = self.get_params(deep=False)

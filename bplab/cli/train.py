@@ -3,7 +3,6 @@
 import argparse
 import warnings
 from collections.abc import Mapping
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -11,71 +10,36 @@ from bplab.i18n import _
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "file", metavar="FILE", help=_("CSV, text, a workbook or ARFF, with one sample a row")
-    )
-    parser.add_argument("--save", metavar="MODEL", help=_("where to write the model, such as model.json"))
-    parser.add_argument("--overwrite", action="store_true", help=_("replace MODEL if it exists"))
+    add = parser.add_argument
+    add("file", metavar="FILE", help=_("CSV, text, a workbook or ARFF, with one sample a row"))
+    add("--save", metavar="MODEL", help=_("where to write the model, such as model.json"))
+    add("--overwrite", action="store_true", help=_("replace MODEL if it exists"))
 
-    add = parser.add_argument_group(
-        _("reading the file (a COLUMN is a name, or a number from 1)")
-    ).add_argument
+    add = parser.add_argument_group(_("reading the file (a COLUMN is a name or a number)")).add_argument
     add("--label", metavar="COLUMN", help=_("the column to predict"))
     add("--task", choices=["classification", "regression"], help=_("(default: inferred from the label)"))
     add("--drop", metavar="COLUMN", action="append", default=[], help=_("leave it out; may be repeated"))
-    add(
-        "--keep",
-        metavar="COLUMN",
-        action="append",
-        default=[],
-        help=_("use it, although it looks like an id, a date or free text"),
-    )
+    add("--keep", metavar="COLUMN", action="append", default=[], help=_("use an id, a date or free text"))
     add("--header", action=argparse.BooleanOptionalAction, help=_("whether the first row names the columns"))
     add("--decimal", choices=[".", ","], metavar="MARK", help=_("the decimal mark: . or ,"))
 
-    note = _(
-        "Without --epochs, --penalty and --target-error, a table of over 50 rows gets the epochs and the "
-        "penalty that do best in cross-validation. The summary lists the settings."
-    )
+    note = _("Above 50 rows, cross-validation chooses the epochs and the penalty, unless you set either.")
     add = parser.add_argument_group(_("the lab sheet's seven settings"), note).add_argument
     add("--units", type=int, nargs="+", metavar="N", help=_("in each hidden layer, or 0 for none"))
-    add(
-        "--activation",
-        metavar="F",
-        action="append",
-        help=_(
-            "logistic, logistic:2, tanh, tanh:2,2, relu, leaky-relu or identity; may be given for each layer"
-        ),
-    )
+    activations = _("logistic, logistic:2, tanh, tanh:2,2, relu, leaky-relu or identity; once or per layer")
+    add("--activation", metavar="F", action="append", help=activations)
     add("--rate", help=_("0.1, annealed:0.1, linear:0.1,0.00001,50 or adaptive:0.1"))
     add("--init", help=_("uniform:-0.5,0.5, normal:0,0.01, integers:-5,4, zeros, xavier or he"))
     add("--epochs", type=int, metavar="N")
-    add(
-        "--target-error",
-        type=float,
-        metavar="E",
-        help=_("stop when the mean error, formula 5.16, is below E"),
-    )
-    add(
-        "--threshold",
-        type=float,
-        metavar="T",
-        help=_("the output that divides two classes (default: midway)"),
-    )
+    add("--target-error", type=float, metavar="E", help=_("stop below this mean error, formula 5.16"))
+    add("--threshold", type=float, metavar="T", help=_("the output that divides two classes"))
 
     add = parser.add_argument_group(_("other settings")).add_argument
     add("--output", metavar="F", help=_("the output units' activation: as for --activation, or softmax"))
     add("--loss", help=_("squared or cross-entropy"))
     add("--optimizer", help=_("plain (default), momentum, momentum:0.8 or adam"))
-    add(
-        "--batch-size",
-        type=int,
-        metavar="N",
-        help=_("samples in each step (default: 1, standard BP, or 64 above 2,500 rows)"),
-    )
-    add(
-        "--penalty", type=float, metavar="P", help=_("the share of the error for large weights, formula 5.17")
-    )
+    add("--batch-size", type=int, metavar="N", help=_("(default: 1, standard BP, or 64 above 2,500 rows)"))
+    add("--penalty", type=float, metavar="P", help=_("the weights' share of the error, formula 5.17"))
     add("--words", choices=["one-hot", "index"], help=_("how categories become inputs"))
     add("--scale", choices=["standard", "max", "none"], default="standard", help=_("how numbers are scaled"))
     add("--folds", type=int, metavar="K", help=_("(default: leave-one-out up to 50 rows, else 5)"))
@@ -106,9 +70,8 @@ def run(args: argparse.Namespace) -> None:
         print(result.summary(model))
     if args.save:
         model.save(args.save, args.overwrite)
-        print(
-            "\n" + _("Saved {path}, trained on all {count:,} rows.").format(path=args.save, count=len(table))
-        )
+        print()
+        print(_("Saved {path}, trained on all {count:,} rows.").format(path=args.save, count=len(table)))
 
 
 def _check_output_path(path: Path, table_path: Path, overwrite: bool) -> None:
@@ -117,19 +80,16 @@ def _check_output_path(path: Path, table_path: Path, overwrite: bool) -> None:
         message = _("{path} is a directory or the table itself: give the model a name such as model.json.")
         raise ValueError(message.format(path=path))
     if path.exists() and not overwrite:
-        raise FileExistsError(
-            _("{path} already exists: choose another name, or add --overwrite.").format(path=path)
-        )
+        message = _("{path} already exists: choose another name, or add --overwrite.")
+        raise FileExistsError(message.format(path=path))
     if not path.parent.is_dir():
-        message = _("There is no directory {path}: create it, or save somewhere else.")
-        raise FileNotFoundError(message.format(path=path.parent))
+        raise FileNotFoundError(_("The output directory {path} does not exist.").format(path=path.parent))
 
 
 def _parse_settings(args: argparse.Namespace) -> dict[str, Any]:
     """Return the keywords of `Classifier.fit` that the command line sets."""
     from bplab.components import registry
-    from bplab.estimators.recipe import Recipe
-    from bplab.training import TrainingConfig
+    from bplab.estimators.config import KEYWORDS
 
     registries = {
         "activation": registry.ACTIVATIONS,
@@ -138,8 +98,7 @@ def _parse_settings(args: argparse.Namespace) -> dict[str, Any]:
         "init": registry.INITIALIZERS,
         "optimizer": registry.OPTIMIZERS,
     }
-    names = {field.name for field in [*fields(Recipe), *fields(TrainingConfig)]}
-    settings = {name: value for name, value in vars(args).items() if name in names and value is not None}
+    settings = {name: value for name, value in vars(args).items() if name in KEYWORDS and value is not None}
     for name in settings.keys() & registries.keys():
         texts = settings[name] if isinstance(settings[name], list) else [settings[name]]
         components = [_parse_component(name, text, registries[name]) for text in texts]
@@ -150,20 +109,13 @@ def _parse_settings(args: argparse.Namespace) -> dict[str, Any]:
 def _parse_component(option: str, text: str, registry: Mapping[str, type]) -> object:
     """Return the component that `text` names: bp.Tanh(2, 2) for tanh:2,2."""
     name, _colon, arguments = text.lower().replace("sigmoid", "logistic").partition(":")
-    message = _(
-        "--{option} {text} is invalid: use one of {names}, with any parameters as in bplab train --help."
-    )
-    error = ValueError(message.format(option=option, text=text, names=", ".join(registry)))
     try:
         if option == "rate" and name not in registry:
             return float(text)
         values = [float(argument) for argument in arguments.split(",")] if arguments else []
-        component_class = registry[name]
-    except (ValueError, KeyError):
-        raise error from None
-    try:
-        return component_class(
-            *(int(value) if abs(value) < 2**53 and value.is_integer() else value for value in values)
-        )
-    except TypeError:  # too few or too many parameters
-        raise error from None
+        return registry[name](*(int(x) if abs(x) < 2**53 and x.is_integer() else x for x in values))
+    except (ValueError, KeyError, TypeError) as error:  # TypeError: too few or too many parameters
+        message = _("--{option} {text} is invalid ({cause}): see bplab train --help for {names}.")
+        raise ValueError(
+            message.format(option=option, text=text, cause=error, names=", ".join(registry))
+        ) from None

@@ -1,1 +1,1 @@
-"""Samples and tables: generated, bundled, or read from a user's file."""
+"""Samples as arrays of numbers, and the generators of the lab's two-class problems."""

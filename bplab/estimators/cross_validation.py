@@ -1,5 +1,6 @@
 """How well a model does on rows that it was not trained on."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,14 +8,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bplab.datasets.splits import assign_folds
-from bplab.estimators.models import Model, compute_accuracy, compute_r2, compute_rmse, fit_models
-from bplab.estimators.recipe import Recipe, check_labels
-from bplab.estimators.summary import format_summary
+from bplab.estimators.config import EstimatorConfig
+from bplab.estimators.models import Classifier, Model, Regressor, compute_r2, compute_rmse, fit_models
+from bplab.estimators.summary import describe_training, find_determining_inputs, format_frame
 from bplab.i18n import _
+from bplab.tables.cells import format_list
 from bplab.tables.encoding import MAX_ENCODED_VALUES, Encoder
+from bplab.tables.options import format_option
 from bplab.tables.reading import TableLike, to_table
-from bplab.tables.table import Table, Task
+from bplab.tables.splits import assign_folds
+from bplab.tables.table import Table, Task, check_labels
 from bplab.training import Run
 from bplab.utils.validation import validate_int
 
@@ -43,7 +46,7 @@ class CrossValidation:
     def accuracy(self) -> float:
         """The share of rows that were labeled correctly while held out."""
         self._require_task("classification", "accuracy")
-        return compute_accuracy(self.answers)
+        return float(np.trace(self.confusion) / len(self.table))
 
     @property
     def training_accuracy(self) -> float:
@@ -97,9 +100,8 @@ class CrossValidation:
         test_counts = np.bincount(self.fold)
         row_counts = [test_counts if "test" in name else len(self.fold) - test_counts for name in columns]
         weights = np.column_stack(row_counts)[:, None]
-        return pd.DataFrame(
-            (values * weights).sum(axis=0) / weights.sum(axis=0), epochs, columns
-        ).reset_index()
+        means = (values * weights).sum(axis=0) / weights.sum(axis=0)
+        return pd.DataFrame(means, epochs, columns).reset_index()
 
     @property
     def method(self) -> str:
@@ -109,16 +111,57 @@ class CrossValidation:
 
     def summary(self, model: Model | None = None) -> str:
         """Return the held-out scores and any caveats, beside those of `model`, trained on all rows."""
-        return format_summary(self, model)
+        lines = [] if model is None else describe_training(model)
+        lines += self._format_accuracy(model) if self.table.classes else [self._format_r2(model)]
+        notes = [_("Note: {note}").format(note=caveat) for caveat in self._list_caveats()]
+        return "\n".join([*lines, "", *notes]).rstrip()
+
+    def _format_accuracy(self, model: Model | None) -> list[str]:
+        training_accuracy = (
+            model.accuracy(self.table) if isinstance(model, Classifier) else self.training_accuracy
+        )
+        recall = self.recall.map("{:.1%}".format).rename(_("recall"))
+        baseline = _("Majority baseline  {value:6.1%}  (always answering {label})")
+        return [
+            _("Training accuracy  {value:6.1%}").format(value=training_accuracy),
+            _("Held-out accuracy  {value:6.1%}  ({method})").format(value=self.accuracy, method=self.method),
+            baseline.format(value=self.baseline, label=self.table.counts.idxmax()),
+            "\n" + _("Held-out rows by actual class (down) and answer (across)"),
+            format_frame(pd.concat([self.confusion, recall], axis=1)),
+        ]
+
+    def _format_r2(self, model: Model | None) -> str:
+        scores = (
+            {_("Training"): (model.r2(self.table), model.rmse(self.table))}
+            if isinstance(model, Regressor)
+            else {}
+        )
+        scores[_("Held-out ({method})").format(method=self.method)] = self.r2, self.rmse
+        scores[_("Baseline (the mean)")] = 0, self.table.labels.std(ddof=0)
+        rows = [(f"{r2:.3f}", f"{rmse:.5g}") for r2, rmse in scores.values()]
+        return format_frame(pd.DataFrame(rows, list(scores), ["R²", "RMSE"]))
+
+    def _list_caveats(self) -> Iterator[str]:
+        table = self.table
+        if table.task == "regression":
+            is_no_better = self.r2 <= 1 / len(table)
+        else:
+            is_no_better = self.accuracy <= self.baseline + np.sqrt(
+                self.baseline * (1 - self.baseline) / len(table)
+            )
+        if is_no_better:
+            yield _("The model is no better than the baseline on held-out rows, within sampling error.")
+        if unpredicted := [label for label in table.classes if label not in self.predicted.array]:
+            yield _("It never predicts {classes}.").format(classes=format_list(unpredicted))
+        for name in find_determining_inputs(table)[:3] if table.features.shape[1] > 1 else []:
+            message = _("{name} alone determines the label: if it is unknown when you predict, use {option}.")
+            yield message.format(name=name, option=format_option("drop", name))
 
     def _require_task(self, task: Task, attribute: str) -> None:
         if self.table.task != task:
-            message = _(
-                "{attribute} needs task={task!r}, but {name} was read for task={actual!r}: use {names}."
-            )
+            message = _("{attribute} needs task={task!r}: for this label, use {names}.")
             names = "r2, rmse" if self.table.task == "regression" else "accuracy, recall"
-            details = {"name": self.table.labels.name, "actual": self.table.task, "names": names}
-            raise AttributeError(message.format(attribute=attribute, task=task, **details))
+            raise AttributeError(message.format(attribute=attribute, task=task, names=names))
 
     def __repr__(self) -> str:
         if self.table.task == "regression":
@@ -153,15 +196,11 @@ def cross_validate(
         By default the table's.
     **settings
         The keywords of `Classifier.fit`, except `test`. Each fold chooses its own epochs and penalty.
-
-    Returns
-    -------
-    CrossValidation
     """
     table = to_table(table, label, task)
     if "test" in settings:
         raise ValueError(_("cross_validate holds out its own test rows: leave out test=."))
-    recipe = Recipe.from_keywords(settings)
+    config = EstimatorConfig(table, settings)
     check_labels(table)
     if len(table) < 4 or (table.classes and (table.counts >= 2).sum() < 2):
         message = _("{count} rows are too few to hold any out: give at least 4, and 2 each for two classes.")
@@ -169,12 +208,12 @@ def cross_validate(
     fold = _resolve_folds(table, folds, settings.get("seed", 0))
     fold_count = int(fold.max()) + 1
     if fold_count > DEFAULT_FOLD_COUNT and len(table) > MAX_LEAVE_ONE_OUT_ROWS:
-        value_count = fold_count * len(table) * len(Encoder.fit(table, recipe.words).names)
+        value_count = fold_count * len(table) * len(Encoder.fit(table, **config.encoding).names)
         if value_count > DEFAULT_FOLD_COUNT * MAX_ENCODED_VALUES:
             message = _("{count} folds of so large a table need too much memory: use folds={default}.")
             raise ValueError(message.format(count=fold_count, default=DEFAULT_FOLD_COUNT))
     splits = [(table[fold != index], table[fold == index]) for index in range(fold_count)]
-    models = fit_models(recipe, table, splits)
+    models = fit_models(config, splits)
     answers = pd.concat([model.answer(test) for model, (_rows, test) in zip(models, splits, strict=True)])
     answers = answers.iloc[np.argsort(np.argsort(fold, kind="stable"))].assign(fold=fold)
     answers.insert(0, "actual", table.labels.to_numpy())

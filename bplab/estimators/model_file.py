@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -38,18 +39,15 @@ class MissingActivationError(ValueError):
 def write_model(path: str | os.PathLike[str], model: ModelContent, overwrite: bool) -> None:
     encoder, network = model.encoder, model.network
     if not all(isinstance(label, str | int | float) for label in encoder.classes):
-        raise ValueError(
-            _("Only labels that are text or numbers can be saved: convert them with astype(str).")
-        )
+        raise ValueError(_("Only text or numeric labels can be saved: convert them with astype(str)."))
     _index_by_name(network.activations)  # raises if two share a name
+    target = {"centre": encoder.target_offset, "spread": encoder.target_scale}
     content = {
         "format": FORMAT,
         "version": VERSION,
         "label": model.label,
         "classes": encoder.classes,
-        "target": None
-        if encoder.classes
-        else {"centre": encoder.target_offset, "spread": encoder.target_scale},
+        "target": None if encoder.classes else target,
         "threshold": model.threshold,
         "layout": list(model.layout),
         "columns": encoder.columns,
@@ -62,9 +60,7 @@ def write_model(path: str | os.PathLike[str], model: ModelContent, overwrite: bo
         "thresholds": network.thresholds,
     }
     # One line for each key. Python writes a float with every digit that it needs to round-trip.
-    encode = json.JSONEncoder(
-        ensure_ascii=False, allow_nan=False, default=lambda array: array.tolist()
-    ).encode
+    encode = partial(json.dumps, ensure_ascii=False, allow_nan=False, default=lambda array: array.tolist())
     text = "{\n" + ",\n".join(f'  "{key}": {encode(value)}' for key, value in content.items()) + "\n}\n"
     path = Path(path).expanduser()
     if path.exists() and not overwrite and not (path.is_file() and read_bytes(path) == text.encode()):
@@ -84,10 +80,11 @@ def read_model(path: str | os.PathLike[str], activations: Activation | Sequence[
     try:
         content = json.loads(text)
         version = content["version"]
+        if version == 1:
+            layer_activations = [content["hidden"]] * (len(content["weights"]) - 1) + [content["output"]]
+            content |= {"activations": layer_activations, "target": None, "units": {}}
         if version <= VERSION:
-            return _parse_content(
-                _migrate_version_1(content) if version == 1 else content, custom_activations
-            )
+            return _parse_content(content, custom_activations)
     except MissingActivationError:
         raise
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
@@ -111,16 +108,9 @@ def _index_by_name(activations: Iterable[object]) -> dict[str, Activation]:
     return by_name
 
 
-def _migrate_version_1(content: JsonObject) -> JsonObject:
-    activations = [content["hidden"]] * (len(content["weights"]) - 1) + [content["output"]]
-    return content | {"activations": activations, "target": None, "units": {}}
-
-
 def _parse_content(content: JsonObject, custom_activations: dict[str, Activation]) -> ModelContent:
     columns, words, classes, layout = (content[key] for key in ["columns", "words", "classes", "layout"])
-    arrays = {
-        attribute: validate_finite_array(key, content[key]) for key, attribute in ENCODER_ARRAYS.items()
-    }
+    arrays = {name: validate_finite_array(key, content[key]) for key, name in ENCODER_ARRAYS.items()}
     target = content["target"] or {"centre": 0, "spread": 1}
     encoder = Encoder(
         columns,
@@ -171,8 +161,5 @@ def _parse_activation(entry: JsonObject, custom_activations: dict[str, Activatio
         return ACTIVATIONS[kind](**parameters)
     if parameters["name"] in custom_activations:
         return custom_activations[parameters["name"]]
-    message = _(
-        "The model uses the custom activation {name!r}, and a model file holds no code: "
-        "in Python, pass the object to load(path, activations=[...])."
-    )
+    message = _("The model uses the custom activation {name!r}: open it with load(path, activations=[...]).")
     raise MissingActivationError(message.format(name=parameters["name"]))

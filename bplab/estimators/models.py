@@ -10,17 +10,16 @@ import numpy as np
 import pandas as pd
 
 from bplab.components.activations import Activation
-from bplab.components.initializers import Initializer
 from bplab.datasets.dataset import Dataset
 from bplab.estimators import model_file
-from bplab.estimators.recipe import Recipe, check_labels
+from bplab.estimators.config import EstimatorConfig
 from bplab.estimators.selection import run_trials, select_hyperparameters
 from bplab.i18n import _
 from bplab.network import Network
 from bplab.tables.cells import format_list
 from bplab.tables.encoding import Encoder, UnlabeledRows
 from bplab.tables.reading import TableLike, to_table
-from bplab.tables.table import Table, Task
+from bplab.tables.table import Table, Task, check_labels
 from bplab.training import DivergenceWarning, Run
 
 
@@ -44,14 +43,8 @@ class Model:
         table: TableLike,
         *,
         label: str | int | None = None,
-        units: int | Sequence[int] | None = None,
-        activation: Activation | Sequence[Activation] | None = None,
-        output: Activation | None = None,
-        init: Initializer | None = None,
-        words: str = "one-hot",
-        scale: str | None = "standard",
         test: TableLike | None = None,
-        **training: Any,
+        **settings: Any,
     ) -> Self:
         """Train on every row of `table`.
 
@@ -76,13 +69,12 @@ class Model:
             As for `Encoder.fit`.
         test : Table, DataFrame or Dataset, optional
             Rows that are scored in `run.history`, and never used for training or for selection.
-        **training
+        **settings
             Any other keyword of `bp.train`, such as `rate`, `epochs`, `loss`, `optimizer` or `seed`.
         """
         table = to_table(table, label, cls.task)
-        recipe = Recipe(units, activation, output, init, words, scale, training)
-        (model,) = fit_models(recipe, table, [(table, test)])
-        return model  # type: ignore[return-value]
+        check_labels(table)
+        return fit_models(EstimatorConfig(table, settings), [(table, test)])[0]  # type: ignore[return-value]
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], activations: Activation | Sequence[Activation] = ()) -> Self:
@@ -114,16 +106,18 @@ class Model:
         """Return each row's `predicted` label and the network's `output` (the largest, of several)."""
         if isinstance(rows, Table | Dataset):
             rows = to_table(rows).features
-            x = self.encoder.encode_inputs(rows)
-        else:
-            rows = self.encoder.align_columns(rows)
-            x = self.encoder.transform(rows)
+            return self.answer_inputs(self.encoder.encode_inputs(rows)).set_axis(rows.index)
+        rows = self.encoder.align_columns(rows)
+        return self.answer_inputs(self.encoder.transform(rows)).set_axis(rows.index)
+
+    def answer_inputs(self, x: np.ndarray) -> pd.DataFrame:
+        """Do `answer` on encoded inputs."""
         outputs = self.network.forward(x).max(axis=1)
         if self.encoder.classes:
             predicted = pd.Index(self.encoder.classes)[self.network.predict(x, self.threshold)]
         else:
             predicted = outputs * self.encoder.target_scale + self.encoder.target_offset
-        return pd.DataFrame({"predicted": predicted, "output": outputs}, index=rows.index)
+        return pd.DataFrame({"predicted": predicted, "output": outputs})
 
     def compare(self, table: TableLike, label: str | None = None) -> pd.DataFrame:
         """Return each labeled row's `actual` and `predicted` label. `label` names a DataFrame's column."""
@@ -147,7 +141,8 @@ class Classifier(Model):
 
     def accuracy(self, table: TableLike, *, label: str | None = None) -> float:
         """Return the share of the rows of `table` that it labels correctly."""
-        return compute_accuracy(self.compare(table, label))
+        answers = self.compare(table, label)
+        return float(np.mean(answers["actual"].to_numpy() == answers["predicted"].to_numpy()))
 
 
 class Regressor(Model):
@@ -164,10 +159,6 @@ class Regressor(Model):
         return compute_rmse(self.compare(table, label))
 
 
-def compute_accuracy(answers: pd.DataFrame) -> float:
-    return float(np.mean(answers["actual"].to_numpy() == answers["predicted"].to_numpy()))
-
-
 def compute_rmse(answers: pd.DataFrame) -> float:
     return float(np.sqrt(np.mean((answers["actual"] - answers["predicted"]) ** 2)))
 
@@ -177,43 +168,32 @@ def compute_r2(answers: pd.DataFrame) -> float:
     return 1 - compute_rmse(answers) ** 2 / variance if variance else np.nan
 
 
-def fit_models(recipe: Recipe, table: Table, splits: Sequence[tuple[Table, TableLike | None]]) -> list[Model]:
-    """Return a model for each pair of training rows, taken from `table`, and test rows."""
-    check_labels(table)
-    encoders, trials, may_lower_rate = [], [], "rate" not in recipe.explicit_training
-    for rows, test in splits:
-        encoder = Encoder.fit(rows, recipe.words, recipe.scale)
-        trial = recipe.create_trial(encoder.transform(rows), table)
-        if penalties := recipe.list_penalties(table, len(rows)):
+def fit_models(config: EstimatorConfig, splits: Sequence[tuple[Table, TableLike | None]]) -> list[Model]:
+    """Return a model for each pair of training rows, taken from `config.table`, and test rows."""
+    table = config.table
+    may_lower_rate = "rate" not in config.explicit
+    encoders = [Encoder.fit(rows, **config.encoding) for rows, _test in splits]
+    trials = []
+    for encoder, (rows, test) in zip(encoders, splits, strict=True):
+        trial = config.create_trial(encoder.transform(rows))
+        if penalties := config.list_penalties(len(rows)):
             trial = select_hyperparameters(trial, rows, penalties, may_lower_rate)
         if test is not None:
-            trial = replace(
-                trial, test=encoder.transform(_align_table(test, encoder, table.labels.name, table.task))
-            )
-        encoders.append(encoder)
+            test_rows = _align_table(test, encoder, table.labels.name, table.task)
+            trial = replace(trial, test=encoder.transform(test_rows))
         trials.append(trial)
     runs = run_trials(trials, may_lower_rate)
     if diverged_count := sum(run.stop_reason == "diverged" for run in runs):
-        if len(runs) > 1:
-            message = _("Training diverged in {count} of {total} folds: lower the rate.")
-        else:
-            message = _("Training diverged: lower the rate.")
+        message = _("Training diverged in {count} of {total} run(s): lower the rate.")
         warnings.warn(message.format(count=diverged_count, total=len(runs)), DivergenceWarning, stacklevel=3)
     model_class = Regressor if table.task == "regression" else Classifier
-    layout = list(table.report.roles.values()) if table.report else []
-    selected_names = ["epochs", "penalty"] if penalties else []
-    return [
-        model_class(
-            encoder,
-            run.network,
-            run.trial.threshold,
-            table.labels.name,
-            layout,
-            run,
-            {name: getattr(run.trial, name) for name in selected_names},
-        )
-        for encoder, run in zip(encoders, runs, strict=True)
-    ]
+    label = table.labels.name
+    layout = list(table.report.roles.values())
+    models: list[Model] = []
+    for encoder, run in zip(encoders, runs, strict=True):
+        selected = {"epochs": run.trial.epochs, "penalty": run.trial.penalty} if penalties else {}
+        models.append(model_class(encoder, run.network, run.trial.threshold, label, layout, run, selected))
+    return models
 
 
 def _align_table(data: TableLike, encoder: Encoder, label: str, task: Task | None) -> Table:

@@ -2,35 +2,24 @@
 
 import re
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, replace
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bplab.estimators.models import Model, compute_r2, compute_rmse
 from bplab.i18n import _
-from bplab.tables.cells import (
-    BLANK_CATEGORY,
-    MISSING,
-    format_list,
-    get_comparison_key,
-    get_label_key,
-    get_label_keys,
-    is_number,
-    parse_numbers,
-)
-from bplab.tables.checks import check_decimal_mark
-from bplab.tables.delimited import detect_separator
-from bplab.tables.formats import convert_to_text
-from bplab.tables.raw_table import RawTable
+from bplab.tables.cells import format_list, get_comparison_key, is_number, match_categories, parse_numbers
+from bplab.tables.columns import resolve_decimal_mark
+from bplab.tables.formats import parse_grid
+from bplab.tables.layout import TableLayout
 
-NO_LABEL = MISSING | {"none"}
+OUTLIER_FACTOR = 5  # times an input's largest deviation in the training rows
 ClassNames = Mapping[Hashable, str]
 
 
-@dataclass(frozen=True)
-class Predictions:
+class Predictions(NamedTuple):
     lines: list[str]  # for each row, its prediction or its error
     rejected_count: int
     notes: list[str]
@@ -38,23 +27,19 @@ class Predictions:
 
 def predict_line(model: Model, text: str, class_names: ClassNames | None = None) -> str:
     """Return the prediction for one typed row of values. `class_names` renames the classes."""
-    text = text.replace("；", ";").replace("、", ",").replace("，", ",").strip()
-    if "\n" in text or not text.strip(",; "):
+    text = text.replace("；", ";").replace("、", ",").strip(" \r\n")
+    if "\n" in text or not text.strip(",，; \t"):
         raise ValueError(_("That is not one line of values: give one row at a time."))
-    source = detect_separator(text.encode(errors="replace"))
-    if len(model.encoder.columns) == 1 and source.separator == " ":  # one value, such as 2 kg
-        source = replace(source, separator="\t")
-    raw = RawTable(source)
-    cells = pd.DataFrame([raw.sample[1][: max(raw.min_width, len(model.encoder.columns))]], dtype=object)
-    decimal = raw.decimal or "."
-    return predict_row(model, _name_columns_by_position(model, cells), class_names, decimal)
+    layout = _parse_layout(model, text.encode(errors="replace"))
+    cells = pd.DataFrame(
+        [layout.sample[0][: max(layout.min_width, len(model.encoder.columns))]], dtype=object
+    )
+    return predict_row(model, _name_columns_by_position(model, cells), class_names)
 
 
-def predict_row(
-    model: Model, row: pd.DataFrame, class_names: ClassNames | None = None, decimal: str = "."
-) -> str:
+def predict_row(model: Model, row: pd.DataFrame, class_names: ClassNames | None = None) -> str:
     """Return the prediction for one row with named columns."""
-    predictions = _predict_cells(model, row, decimal, class_names or {})
+    predictions = _predict_cells(model, row, resolve_decimal_mark(row, None, ","), class_names or {})
     if predictions.rejected_count:
         raise ValueError(predictions.lines[0])
     return predictions.lines[0]
@@ -62,153 +47,123 @@ def predict_row(
 
 def predict_file(model: Model, content: bytes, decimal: str | None = None) -> Predictions:
     """Return the predictions for a file's rows. Columns are matched by name, or without names by position."""
-    encoder = model.encoder
-    source = convert_to_text(content)
-    column_keys = set(map(get_comparison_key, encoder.columns))
-    if source.content and {get_comparison_key(source.get_line(0))} == column_keys:
-        source = replace(source, separator="\t")  # one column, so a space or a comma separates nothing
-    raw = RawTable(source, decimal)
-    first_row = {get_comparison_key(cell) for cell in raw.sample[raw.first_line]}
+    encoder, layout = model.encoder, _parse_layout(model, content)
+    first_row = set(map(get_comparison_key, layout.sample[0]))
+    has_model_names = 2 * len(first_row & set(map(get_comparison_key, encoder.columns))) > len(
+        encoder.columns
+    )
     known_values = set(map(get_comparison_key, chain(encoder.classes, *encoder.words.values())))
-    has_model_names = 2 * len(first_row & column_keys) > len(encoder.columns)
     has_header = has_model_names or not any(cell in known_values or is_number(cell) for cell in first_row)
-    cells = raw.read_body(has_header, keeps_marks=True)
+    cells = layout.extract_cells(has_header)
+    decimal = resolve_decimal_mark(cells, decimal, layout.separator)
     is_model_unnamed = all(re.fullmatch(r"(column |x)?\d+", name) for name in encoder.columns)
     if not has_model_names and (is_model_unnamed or not has_header):
-        cells = _name_columns_by_position(model, cells.iloc[:, : max(raw.min_width, len(encoder.columns))])
-    predictions = _predict_cells(model, cells, raw.decimal, {})
+        cells = _name_columns_by_position(model, cells.iloc[:, : max(layout.min_width, len(encoder.columns))])
+    lines, rejected_count, notes = _predict_cells(model, cells, decimal, {})
     template = _("line {number}: {prediction}")
-    lines = [
-        template.format(number=number, prediction=line)
-        for number, line in zip(cells.index, predictions.lines, strict=True)
-    ]
-    return Predictions(lines, predictions.rejected_count, raw.notes + predictions.notes)
+    lines = [template.format(number=n, prediction=line) for n, line in zip(cells.index, lines, strict=True)]
+    return Predictions(lines, rejected_count, layout.notes + notes)
 
 
-def _predict_cells(
-    model: Model, cells: pd.DataFrame, decimal: str | None, class_names: ClassNames
-) -> Predictions:
-    encoder = model.encoder
-    rows = encoder.align_columns(cells).copy()
-    lines = encoder.find_row_errors(rows)
-    is_empty = np.ones(len(rows), bool)
-    for name in encoder.columns:
-        if name in encoder.words:
-            categories = encoder.words[name]
-            is_missing = rows[name].isna() | rows[name].isin(MISSING.difference(categories))
-            is_empty &= is_missing.to_numpy() & (BLANK_CATEGORY not in categories)
-        else:
-            rows[name] = _parse_column(rows[name], decimal)
-            is_empty &= rows[name].isna().to_numpy()
-    lines = dict.fromkeys(np.flatnonzero(is_empty).tolist(), _("This row has no values.")) | lines
-    rejected_count, notes = len(lines), []
-    valid_indices = np.setdiff1d(np.arange(len(rows)), list(lines))
-    if len(valid_indices):
-        rows = rows.iloc[valid_indices]
-        answers = model.answer(rows)
-        texts = _format_answers(model, answers, encoder.find_row_warnings(rows), class_names)
-        lines |= dict(zip(valid_indices.tolist(), texts, strict=True))
-        for name in cells:
-            if get_comparison_key(name) == get_comparison_key(model.label):
-                notes = _score_answers(model, answers["predicted"], cells[name].iloc[valid_indices], decimal)
-    return Predictions([lines[index] for index in range(len(lines))], rejected_count, notes)
+def _parse_layout(model: Model, content: bytes) -> TableLayout:
+    """Return a file's layout. The only input's name, or its value with a unit (2 kg), is not split."""
+    grid = parse_grid(content)
+    first_row = next(iter(grid.rows.values()), [])
+    key, *other_keys = map(get_comparison_key, model.encoder.columns)
+    has_unit = is_number(" ".join(first_row)) and not all(map(is_number, first_row))
+    is_one_cell = not other_keys and (has_unit or get_comparison_key(" ".join(first_row)) == key)
+    return TableLayout(parse_grid(content, "\t") if is_one_cell else grid)
 
 
-def _parse_column(cells: pd.Series, decimal: str | None) -> np.ndarray:
-    numbers = parse_numbers(cells, decimal)
-    check_decimal_mark(str(cells.name), cells, numbers)
-    return numbers.values
-
-
-def _format_answers(
-    model: Model, answers: pd.DataFrame, warnings: dict[int, str], class_names: ClassNames
-) -> list[str]:
-    lines, output_template = [], _("output {value:.3f}")
+def _predict_cells(model: Model, cells: pd.DataFrame, decimal: str, class_names: ClassNames) -> Predictions:
+    x, errors = model.encoder.parse_rows(model.encoder.align_columns(cells), decimal)
+    for index in np.flatnonzero(np.isnan(x).all(axis=1)).tolist():
+        errors.setdefault(index, _("This row has no values."))
+    answers = model.answer_inputs(model.encoder.scale_inputs(x))
     # Show a measurement to about a thousandth of the training labels' standard deviation.
     decimal_count = max(0, 3 - int(np.floor(np.log10(model.encoder.target_scale))))
-    unit = model.encoder.units.get(model.label, "")
+    lines, warnings, output_template = [], _find_warnings(model, x), _("output {value:.3f}")
     for index, (label, output) in enumerate(answers.itertuples(index=False)):
         details = [warnings[index]] if index in warnings else []
         if model.task == "regression":
-            text = f"{label:.{decimal_count}f} {unit}".rstrip()
+            text = f"{label:.{decimal_count}f} {model.encoder.units.get(model.label, '')}".rstrip()
         else:
             text = class_names.get(label, str(label))
             details.insert(0, output_template.format(value=output))
-        lines.append(f"{text} ({'; '.join(details)})" if details else text)
-    return lines
+        lines.append(errors.get(index, f"{text} ({'; '.join(details)})" if details else text))
+    has_label = get_comparison_key(model.label) in map(get_comparison_key, cells)
+    answers["actual"] = model.encoder.parse_labels(cells, model.label, decimal).array if has_label else None
+    answers = answers.drop(list(errors)).dropna()
+    answers = answers[answers["actual"].isin(model.encoder.classes)] if model.encoder.classes else answers
+    return Predictions(lines, len(errors), [_format_score(model, answers)] if len(answers) else [])
 
 
-def _score_answers(model: Model, predicted: pd.Series, actual: pd.Series, decimal: str | None) -> list[str]:
-    """Return a note that compares the predictions with the file's own labels, if it has any."""
+def _find_warnings(model: Model, x: np.ndarray) -> dict[int, str]:
+    """Return, by row index, a warning for each row of unscaled inputs with a missing value or an outlier."""
+    encoder = model.encoder
+    names = np.array([name for name, _category in encoder.inputs])
+    is_numeric = ~np.isin(names, list(encoder.words)) & (encoder.max_deviations > 0)
+    is_outlier = (np.abs(x - encoder.means) > OUTLIER_FACTOR * encoder.max_deviations) & is_numeric
+    checks = {_("filled in {names}"): np.isnan(x), _("{names} is far outside the training rows"): is_outlier}
+    return {
+        index: message.format(names=format_list(dict.fromkeys(names[is_flagged[index]]), 5))
+        for message, is_flagged in checks.items()
+        for index in np.flatnonzero(is_flagged.any(axis=1)).tolist()
+    }
+
+
+def _format_score(model: Model, answers: pd.DataFrame) -> str:
     if model.task == "regression":
-        answers = pd.DataFrame({"actual": _parse_column(actual, decimal), "predicted": predicted}).dropna()
         message = _("Against the file's {count:,} label(s): R² {r2:.3f}, RMSE {rmse:.5g}.")
-        if answers.empty:
-            return []
-        return [message.format(count=len(answers), r2=compute_r2(answers), rmse=compute_rmse(answers))]
-    actual_keys = get_label_keys(actual)
-    is_correct = (actual_keys == get_label_keys(predicted))[actual_keys.isin(_get_class_keys(model))]
+        return message.format(count=len(answers), r2=compute_r2(answers), rmse=compute_rmse(answers))
+    is_correct = answers["actual"] == answers["predicted"]
     message = _("{correct:,} of {count:,} answers match the file's labels ({share:.1%}).")
-    if is_correct.empty:
-        return []
-    return [message.format(correct=is_correct.sum(), count=len(is_correct), share=is_correct.mean())]
+    return message.format(correct=is_correct.sum(), count=len(answers), share=is_correct.mean())
 
 
 def _name_columns_by_position(model: Model, cells: pd.DataFrame) -> pd.DataFrame:
     """Name the columns of rows without a header, which may hold an id and a label beside the inputs."""
-    encoder = model.encoder
-    inputs = ["input"] * len(encoder.columns)
-    training_layout = list(model.layout)
-    while training_layout[-1:] == ["empty"]:
-        training_layout.pop()
-    layouts = [inputs, training_layout, [role for role in training_layout if role != "label"]]
+    names = model.encoder.columns
+    inputs = ["input"] * len(names)
+    layouts = [inputs, list(model.layout), [role for role in model.layout if role != "label"]]
     layouts += [["id", *inputs], [*inputs, "label"], ["id", *inputs, "label"]]
-    layouts = [
-        roles for roles in layouts if len(roles) == cells.shape[1] and _matches_layout(model, cells, roles)
-    ]
-    if not layouts:
+    candidates = []
+    for roles in layouts:
+        has_width = len(roles) >= cells.shape[1] and set(roles[cells.shape[1] :]) <= {"empty"}
+        if has_width and (mismatches := _count_mismatches(model, cells[:200], roles[: cells.shape[1]])):
+            candidates.append((mismatches, np.array(roles[: cells.shape[1]])))
+    if not candidates:
         message = _(
             "Found {count} value(s), expected {expected}, optionally after an id, in the order {names}."
         )
-        raise ValueError(
-            message.format(count=cells.shape[1], expected=len(inputs), names=format_list(encoder.columns))
-        )
-    candidates = [
-        cells.loc[:, np.array(roles) == "input"].set_axis(encoder.columns, axis=1) for roles in layouts
-    ]
-    # Prefer the candidate whose categories are known, and then the one whose numbers are in range.
-    error_counts = [len(encoder.find_row_errors(rows[:200])) for rows in candidates]
-    scores = [
-        (count, 0 if count else len(encoder.find_row_warnings(rows[:200])))
-        for count, rows in zip(error_counts, candidates, strict=True)
-    ]
-    best_indices = [index for index, score in enumerate(scores) if score == min(scores)]
-    rows, roles = candidates[best_indices[0]], layouts[best_indices[0]]
-    is_ambiguous = not all(candidates[index].equals(rows) for index in best_indices)
-    if is_ambiguous and "id" not in training_layout and not min(error_counts):
+        raise ValueError(message.format(count=cells.shape[1], expected=len(names), names=format_list(names)))
+    fewest = min(mismatches for mismatches, _roles in candidates)
+    best, *ties = (roles for mismatches, roles in candidates if mismatches == fewest)
+    if (
+        "id" not in model.layout
+        and not fewest[0]
+        and any(((roles == "input") != (best == "input")).any() for roles in ties)
+    ):
         raise ValueError(_("The first value could be an id, or the last a label: leave that one out."))
-    if "label" in roles and model.label not in encoder.columns:
-        rows[model.label] = cells.iloc[:, roles.index("label")]
+    rows = cells.loc[:, best == "input"].set_axis(names, axis=1)
+    if "label" in best and model.label not in names:
+        rows[model.label] = cells.loc[:, best == "label"].iloc[:, 0]
     return rows
 
 
-def _matches_layout(model: Model, cells: pd.DataFrame, roles: list[str]) -> bool:
-    """Return whether the columns that `roles` takes for the label and for a leading id could be those."""
-    categories = {get_label_key(value) for values in model.encoder.words.values() for value in values}
-    if "label" in roles and model.task == "classification":
-        labels = get_label_keys(cells.iloc[:, roles.index("label")])
-        is_other_text = parse_numbers(labels).is_invalid & ~labels.isin(categories)
-        if (labels.isin(_get_class_keys(model) | NO_LABEL) | is_other_text).mean() < 0.9:
-            return False
-    if roles[0] != "id":
-        return True
-    ids = get_label_keys(cells.iloc[:200, 0])
-    numbers = parse_numbers(ids)
+def _count_mismatches(model: Model, cells: pd.DataFrame, roles: list[str]) -> tuple[int, int] | None:
+    """Return the counts of errors and of warnings under `roles`; None if its id or label cannot be one."""
+    encoder = model.encoder
+    if "label" in roles and encoder.classes:
+        labels = cells.iloc[:, roles.index("label")]
+        if (
+            (match_categories(labels, encoder.classes) < 0) & ~np.isnan(parse_numbers(labels).values)
+        ).mean() > 0.1:
+            return None
+    ids = cells.iloc[:, 0]
     is_repeated = "id" not in model.layout and ids.nunique() <= len(ids) / 2
-    return not (
-        is_repeated or (numbers.values % 1 > 0).any() or ids[numbers.is_invalid].isin(categories).any()
-    )
-
-
-def _get_class_keys(model: Model) -> set[str]:
-    return set(map(get_label_key, model.encoder.classes))
+    is_category = ids.isin([name for name in chain(*encoder.words.values()) if not is_number(name)])
+    if roles[0] == "id" and (is_repeated or is_category.any() or (parse_numbers(ids).values % 1 > 0).any()):
+        return None
+    x, errors = encoder.parse_rows(cells.loc[:, np.array(roles) == "input"].set_axis(encoder.columns, axis=1))
+    return len(errors), len(_find_warnings(model, x))

@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from bplab.components.schedules import Annealed
-from bplab.datasets.dataset import Dataset
-from bplab.datasets.splits import assign_folds
 from bplab.sweeps import run_all
+from bplab.tables.splits import assign_folds
 from bplab.tables.table import Table
 from bplab.training import Run, Trial
 
@@ -24,22 +23,22 @@ def select_hyperparameters(trial: Trial, table: Table, penalties: list[float], m
 
     `trial.epochs` is the most that are tried. `may_lower_rate` is as for `run_trials`.
     """
-    splits = _create_splits(trial, table)
-    candidates = [
-        replace(trial, data=data, test=test, penalty=penalty)
-        for penalty in penalties
-        for data, test in splits
+    folds = assign_folds(table, INNER_FOLD_COUNT, trial.seed)
+    # The engine trains networks together only on equal row counts, so up to three rows are left out.
+    fold_size = len(table) // INNER_FOLD_COUNT
+    rows = np.array([np.flatnonzero(folds == fold)[:fold_size] for fold in range(INNER_FOLD_COUNT)])
+    splits = [
+        (trial.data[np.sort(np.delete(rows, fold, axis=0), axis=None)], trial.data[rows[fold]])
+        for fold in range(1 if fold_size >= MIN_VALIDATION_ROWS else INNER_FOLD_COUNT)
     ]
+    candidates = [replace(trial, data=data, test=test, penalty=p) for p in penalties for data, test in splits]
     runs = run_trials(candidates, may_lower_rate)
-    costs = (
-        np.array([_compute_costs(run) for run in runs]).reshape(len(penalties), len(splits), -1).mean(axis=1)
-    )
+    costs = np.reshape([_compute_costs(run) for run in runs], (len(penalties), len(splits), -1)).mean(axis=1)
     best = int(costs.min(axis=1).argmin())
     # Of the epochs that are nearly the best, take the last, whose weights vary least under a falling rate.
     epochs = np.flatnonzero(costs[best] <= (1 + TOLERANCE) * costs[best].min())[-1] + 1
-    return replace(
-        trial, rate=runs[best * len(splits)].trial.rate, penalty=penalties[best], epochs=int(epochs)
-    )
+    rate = runs[best * len(splits)].trial.rate
+    return replace(trial, rate=rate, penalty=penalties[best], epochs=int(epochs))
 
 
 def run_trials(trials: list[Trial], may_lower_rate: bool) -> list[Run]:
@@ -56,19 +55,6 @@ def run_trials(trials: list[Trial], may_lower_rate: bool) -> list[Run]:
         for index, run in zip(retries, run_all(list(retries.values())), strict=True):
             runs[index] = run
     return runs
-
-
-def _create_splits(trial: Trial, table: Table) -> list[tuple[Dataset, Dataset]]:
-    """Return pairs of training and validation samples."""
-    folds = assign_folds(table, INNER_FOLD_COUNT, trial.seed)
-    # The engine trains networks together only on equal row counts, so up to three rows are left out.
-    fold_size = len(table) // INNER_FOLD_COUNT
-    rows = np.array([np.flatnonzero(folds == fold)[:fold_size] for fold in range(INNER_FOLD_COUNT)])
-    split_count = 1 if fold_size >= MIN_VALIDATION_ROWS else INNER_FOLD_COUNT
-    return [
-        (trial.data[np.sort(np.delete(rows, fold, axis=0), axis=None)], trial.data[rows[fold]])
-        for fold in range(split_count)
-    ]
 
 
 def _compute_costs(run: Run) -> np.ndarray:

@@ -22,7 +22,7 @@ Roster = dict[str, str]  # names by id
 
 def read_roster(path: Path) -> Roster:
     """Read the ids and names from a table. Title rows, footers and other columns are ignored."""
-    from bplab.tables.raw_table import read_text_rows
+    from bplab.tables.formats import read_text_rows
 
     rows = read_text_rows(path)
     header_index = next(

@@ -2,9 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache
-from itertools import islice
 from math import nan
 from typing import NamedTuple
 
@@ -16,8 +15,8 @@ from bplab.i18n import _
 
 MISSING = frozenset({"", "?", "-", "--", "---", "—", "na", "n/a", "#n/a", "nan", "null"})
 MISSING_AMONG_NUMBERS = MISSING | {"none", "unknown", "missing", "/", "#div/0!", "缺失", "未知"}
-BLANK_CATEGORY = "(blank)"  # the other category of a column that holds one mark or nothing
-MAX_CATEGORIES = 1_000
+BLANK_CATEGORY = "(blank)"  # the other category of a column that holds one value or nothing
+UNKNOWN_INDEX = -2
 MAX_MAGNITUDE = 1e100  # the square of a number must not overflow
 
 _CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x9f\u200b\ufeff]")
@@ -36,9 +35,8 @@ class ParsedNumbers(NamedTuple):
     """One entry for each cell of a column."""
 
     values: np.ndarray  # NaN where the cell is missing or invalid
-    units: np.ndarray  # "" where the cell has none; one "" for a column with a numeric dtype
+    units: np.ndarray  # "" where the cell has none
     is_invalid: np.ndarray
-    is_ambiguous: np.ndarray  # such as 1.200, whose value depends on the decimal mark
 
 
 def normalize_whitespace(cell: object) -> str:
@@ -48,21 +46,90 @@ def normalize_whitespace(cell: object) -> str:
 
 
 @lru_cache(maxsize=4096, typed=True)
-def get_comparison_key(cell: object) -> str:
-    """Return the form in which cells are compared: case, width and a final full stop are ignored."""
-    return unicodedata.normalize("NFKC", normalize_whitespace(cell)).casefold().rstrip(".。")
+def get_comparison_key(cell: object, ignore_case: bool = True) -> str:
+    """Return the form in which cells are compared, without full-width forms or a final full stop."""
+    key = unicodedata.normalize("NFKC", normalize_whitespace(cell)).rstrip(".。")
+    return key.casefold() if ignore_case else key
 
 
-def get_label_key(cell: object) -> str:
+def parse_quantity(cell: object) -> tuple[dict[str, float], str]:
+    """Return a cell's value under each decimal mark that fits it, and its unit. Text has no value."""
+    match = _QUANTITY.fullmatch(get_comparison_key(cell).replace("−", "-"))
+    if not match:
+        return {}, ""
+    sign = match["inner_sign"] or match["sign"]
+    values = {
+        mark: float(sign + match["digits"].translate(_TO_PLAIN_DIGITS[mark]) + (match["exponent"] or ""))
+        for mark, pattern in _DIGITS.items()
+        if pattern.fullmatch(match["digits"])
+    }
+    unit = re.sub(r"(?<=[a-z]{3})s$", "", match["unit"] or "")  # 1 year, 2 years
+    return values, match["currency"] + unit
+
+
+def is_number(cell: object) -> bool:
+    return bool(parse_quantity(cell)[0])
+
+
+def parse_numbers(cells: pd.Series, decimal: str = ".") -> ParsedNumbers:
+    """Parse a column as numbers. `decimal` decides a cell that fits both marks, such as 1.200."""
+    if is_numeric_dtype(cells):
+        values = cells.to_numpy(dtype=float)
+        is_invalid = np.abs(values) > MAX_MAGNITUDE
+        return ParsedNumbers(np.where(is_invalid, nan, values), np.full(len(cells), ""), is_invalid)
+    indices, distinct_cells = pd.factorize(np.asarray(cells, dtype=object))
+    texts = [*map(str, distinct_cells), ""]  # NaN has the index -1
+    values = np.array([_parse_plain_number(text, decimal) for text in texts])
+    units = np.full(len(texts), "", dtype=object)
+    is_missing = np.zeros(len(texts), bool)
+    for index in np.flatnonzero(np.isnan(values)):
+        value_by_mark, units[index] = parse_quantity(texts[index])
+        values[index] = value_by_mark.get(decimal, next(iter(value_by_mark.values()), nan))
+        is_missing[index] = get_comparison_key(texts[index]) in MISSING_AMONG_NUMBERS
+    values[np.abs(values) > MAX_MAGNITUDE] = nan
+    return ParsedNumbers(values[indices], units[indices], (np.isnan(values) & ~is_missing)[indices])
+
+
+def _parse_plain_number(text: str, decimal: str) -> float:
+    """Return the value of a number without a unit or thousands marks, or NaN."""
+    if "_" in text or (decimal == "," and "." in text):  # float accepts 1_2
+        return nan
+    try:
+        return float(text.replace(decimal, "."))
+    except ValueError:
+        return nan
+
+
+def parse_categories(cells: pd.Series) -> np.ndarray:
+    """Return each cell in the most common spelling of its category, or None if it is missing."""
+    indices, distinct_cells = pd.factorize(np.asarray(cells, dtype=object))
+    keys = [get_comparison_key(cell) for cell in distinct_cells]
+    missing_keys = MISSING - {"-"} if "+" in keys else MISSING
+    present_indices = [index for index, key in enumerate(keys) if key not in missing_keys]
+    if len(set(keys) - missing_keys) == 1:  # only letter case separates the categories, as in AA, Aa and aa
+        keys = [get_comparison_key(cell, ignore_case=False) for cell in distinct_cells]
+    counts = np.bincount(indices + 1)[1:]
+    commonest: dict[str, str] = {}
+    for index in sorted(present_indices, key=lambda index: -counts[index]):
+        commonest.setdefault(keys[index], normalize_whitespace(distinct_cells[index]))
+    return np.array([*map(commonest.get, keys), None], dtype=object)[indices]
+
+
+def match_categories(cells: pd.Series, categories: Sequence[Hashable]) -> np.ndarray:
+    """Return each cell's index in `categories`, or -1 if it is missing, or UNKNOWN_INDEX."""
+    missing_index = categories.index(BLANK_CATEGORY) if BLANK_CATEGORY in categories else -1
+    exact = {get_comparison_key(name, ignore_case=False): index for index, name in enumerate(categories)}
+    loose = dict.fromkeys(MISSING, missing_index) | {_get_loose_key(key): exact[key] for key in exact}
+    indices, distinct_cells = pd.factorize(np.asarray(cells, dtype=object))
+    keys = (get_comparison_key(cell, ignore_case=False) for cell in distinct_cells)
+    matches = [exact.get(key, loose.get(_get_loose_key(key), UNKNOWN_INDEX)) for key in keys]
+    return np.array([*matches, missing_index])[indices]
+
+
+def _get_loose_key(text: str) -> str:
     """Return a comparison key in which equal numbers, such as 1.0 and 01, are equal too."""
-    values, unit = parse_quantity(cell)
-    return get_comparison_key(values["."] if "." in values and not unit else cell)
-
-
-def get_label_keys(cells: pd.Series) -> pd.Series:
-    """Return `get_label_key` of each cell, and "" for NaN."""
-    indices, distinct_cells = factorize_cells(cells)
-    return pd.Series(np.array([*map(get_label_key, distinct_cells), ""], object)[indices], cells.index)
+    value = _parse_plain_number(text, ".")
+    return get_comparison_key(text if np.isnan(value) else value)
 
 
 def format_list(items: Iterable[object], max_count: int = 20) -> str:
@@ -74,69 +141,7 @@ def format_list(items: Iterable[object], max_count: int = 20) -> str:
     return _("{items} and {count:,} more").format(items=text, count=len(items) - max_count)
 
 
-def parse_quantity(cell: object) -> tuple[dict[str, float], str]:
-    """Return a cell's value under each decimal mark that fits it, and its unit. Text has no value."""
-    match = _QUANTITY.fullmatch(get_comparison_key(cell).replace("−", "-"))
-    if not match:
-        return {}, ""
-    sign, digits, exponent = match["inner_sign"] or match["sign"], match["digits"], match["exponent"] or ""
-    values = {
-        mark: float(sign + digits.translate(_TO_PLAIN_DIGITS[mark]) + exponent)
-        for mark, pattern in _DIGITS.items()
-        if pattern.fullmatch(digits)
-    }
-    unit = re.sub(r"(?<=[a-z]{3})s$", "", match["unit"]) if match["unit"] else ""  # 1 year, 2 years
-    return values, match["currency"] + unit
-
-
-def is_number(cell: object) -> bool:
-    return bool(parse_quantity(cell)[0])
-
-
-def detect_decimal_mark(cells: Iterable[object]) -> str | None:
-    """Return the usual mark of the first unambiguous numbers, such as 0.5 or 1,25; None if there are none."""
-    candidates = (parse_quantity(cell)[0] for cell in cells if "." in str(cell) or "," in str(cell))
-    marks = list(islice((mark for values in candidates if len(values) == 1 for mark in values), 50))
-    return max(".,", key=marks.count) if marks else None
-
-
-def parse_numbers(cells: pd.Series, decimal: str | None = None) -> ParsedNumbers:
-    """Parse a column as numbers. Without `decimal`, an ambiguous cell is read with a decimal point."""
-    if is_numeric_dtype(cells):
-        values = cells.to_numpy(dtype=float)
-        is_invalid = (values > MAX_MAGNITUDE) | (values < -MAX_MAGNITUDE)
-        values = np.where(is_invalid, nan, values) if is_invalid.any() else values
-        return ParsedNumbers(values, np.array(""), is_invalid, np.zeros(len(cells), bool))
-    indices, distinct_cells = factorize_cells(cells)
-    parsed = [*(_parse_cell(cell, decimal) for cell in distinct_cells), (nan, "", False, False)]
-    return ParsedNumbers(*(np.array(field)[indices] for field in zip(*parsed, strict=True)))
-
-
-def _parse_cell(cell: object, decimal: str | None) -> tuple[float, str, bool, bool]:
-    """Return one entry of each field of ParsedNumbers."""
-    values, unit = parse_quantity(cell)
-    if not values:
-        return nan, "", get_comparison_key(cell) not in MISSING_AMONG_NUMBERS, False
-    value = values.get(decimal or ".", next(iter(values.values())))
-    if abs(value) > MAX_MAGNITUDE:
-        return nan, "", True, False
-    return value, unit, False, decimal is None and len(set(values.values())) > 1
-
-
-def factorize_cells(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    """Return each cell's index among the distinct cells, or -1 for NaN, and the distinct cells."""
-    return pd.factorize(np.asarray(cells, dtype=object))
-
-
-def parse_categories(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    """Return each cell's category index, or -1 if it is missing, and each category's most common spelling."""
-    indices, distinct_cells = factorize_cells(cells)
-    if len(distinct_cells) > 10 * MAX_CATEGORIES:  # free text, which can never be an input
-        return indices, distinct_cells
-    keys = [get_comparison_key(cell) for cell in distinct_cells]
-    missing = MISSING - {"-"} if "+" in keys else MISSING
-    spellings: dict[str, str | None] = dict.fromkeys(missing)
-    for index in np.argsort(-np.bincount(indices + 1)[1:], kind="stable"):
-        spellings.setdefault(keys[index], normalize_whitespace(distinct_cells[index]))
-    category_indices, categories = pd.factorize(np.array([*map(spellings.get, keys), None], dtype=object))
-    return category_indices[indices], categories
+def format_rows(index: pd.Index) -> str:
+    """Return "line 4, 7" for rows of a file, or "row 4, 7" for those of a DataFrame."""
+    template = _("line {numbers}") if index.name == "line" else _("row {numbers}")
+    return template.format(numbers=format_list(index, 5))

@@ -1,214 +1,213 @@
-"""Inference of a column's type, and of whether it can be an input."""
+"""Inference of each column's type, and of its role: an input, the label or neither."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_bool_dtype, is_numeric_dtype
+from pandas.api.types import is_bool_dtype
 
+from bplab.i18n import _
 from bplab.tables.cells import (
-    MAX_CATEGORIES,
-    ParsedNumbers,
+    format_list,
     get_comparison_key,
+    is_number,
     parse_categories,
     parse_numbers,
+    parse_quantity,
 )
+from bplab.tables.options import format_option
+from bplab.tables.table import MAX_CLASSES, infer_task
 
-# These patterns match a name's words, in lower case and separated by spaces.
+MAX_CATEGORIES = 1_000
+SAMPLE_CELL_COUNT = 100
+
+# These patterns match a name's words, in lower case and separated by spaces. The values must agree.
+NO_NAME = re.compile(r"(column|unnamed) \d+")
 ID_NAME = re.compile(
-    r"(.* )?(u?u?id|userid|idx|zip|zipcode|postcode|phone)( (code|no|number))?|id .*|unnamed 0"
-    r"|.*(编号|序号|学号|工号|考号|账号|证号|卡号|单号|手机号|电话|邮编|[^\x00-\x7f]id)"
+    r"(.* )?(u?u?id|userid|idx)|id .*|.*(编号|序号|学号|工号|考号|账号|证号|卡号|单号|[^\x00-\x7f]id)"
 )
-SUBJECT_NAME = re.compile(
-    r"(subject|patient|participant|customer|user) ?(#|no|nr|nbr|number)?|student ?(#|no|number)"
-)
-UNIQUE_ID_NAME = re.compile(r"(.* )?(no|nr|num|number|code|#)|index|row|.*号")
-DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp)|date .*|.*日期")
-PERSON_NAME = re.compile(r"((first|last|full|family|user|customer|student) ?)?name|surname|.*姓名|名字|姓氏?")
+SUBJECT_NAME = re.compile(r"(subject|patient|participant|customer|user|student) ?(#|no|nr|nbr|number)?")
+SERIAL_NAME = re.compile(r"(.* )?(no|nr|num|number|code|#|phone|zip)|index|row|rownames|.*(号|电话)")
 REMARK_NAME = re.compile(r"remarks?|comments?|notes|description|备注|说明")
+LABEL_NAME = re.compile(r"(class )?labels?|target|good ?melon|好瓜|标签|类别标签")
+CLASS_NAME = re.compile(r"y|class|diagnosis|outcome|species|survived|类别|分类")
+RESULT_NAME = re.compile(r"(.* )?(price|salary|sales|charges|score|quality|result|medv)|.*(价格?|成绩|结果)")
 
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d\d?:\d\d(:\d\d)?.{0,15}"
 _DATE_FORMS = [
     r"\d{1,4}(?P<mark>[-/.])\d\d?(?P=mark)\d{1,4}",
-    r"(19|20)\d\d[-/]\d\d?",
-    r"\d{8}t\d{6}",
+    r"(19|20)\d\d([-/]\d\d?|(0\d|1[0-2])[0-3]\d(t\d{6})?)",
     r"(\d+年)?\d+月\d+日|\d+年\d+月",
-    rf"(\w+, )?(\d\d?[ /-])?{_MONTH}[ /-](\d\d?,? )?\d\d(\d\d)?",
+    r"(\w+, )?(\d\d?[ /-])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?[ /-](\d\d?,? )?\d{2,4}",
 ]
 DATE_VALUE = re.compile(rf"({'|'.join(_DATE_FORMS)})([ t]{_TIME})?|{_TIME}")
-SAMPLE_CELL_COUNT = 100
-Factorizer = Callable[[pd.Series], tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """A column's `cells` as given, and their `values`: numbers or indices in `categories`, or else NaN."""
+    """A column's `cells` as given, and their `values`: floats or categories, with NaN where missing."""
 
     name: str
     cells: pd.Series
-    values: np.ndarray
-    categories: np.ndarray | None = None
-    numbers: ParsedNumbers | None = None  # None for categories; a cell with another unit counts as invalid
+    values: pd.Series
+    is_invalid: np.ndarray | None = None  # among numbers: the cells with text or another unit
     unit: str = ""
 
-    @classmethod
-    def from_categories(
-        cls, name: str, cells: pd.Series, factorize: Factorizer = parse_categories
-    ) -> "Column":
-        indices, categories = factorize(cells)
-        return cls(name, cells, np.where(indices < 0, np.nan, indices), categories)
-
-    def to_series(self) -> pd.Series:
-        """Return the numbers or the categories, with NaN where they are missing."""
-        if self.categories is None:
-            return pd.Series(self.values, self.cells.index, name=self.name, copy=False)
-        categories = pd.Series([*self.categories, np.nan], dtype=object)
-        if all(isinstance(category, str) for category in self.categories):  # integers would become floats
-            categories = categories.infer_objects()
-        indices = np.fmax(self.values, -1).astype(int)
-        return pd.Series(categories.array.take(indices), self.cells.index, name=self.name, copy=False)
-
-    @cached_property
-    def name_words(self) -> str:
-        """The name as lower-case words: "passenger id" for PassengerId."""
-        words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\s_.:()-]+", " ", self.name)
-        return get_comparison_key(words)
-
-    @cached_property
-    def present_count(self) -> int:
-        return len(self.values) - int(np.count_nonzero(np.isnan(self.values)))
-
     @property
-    def present_values(self) -> np.ndarray:
-        return self.values[~np.isnan(self.values)]
+    def is_numeric(self) -> bool:
+        return self.is_invalid is not None
 
     @cached_property
-    def value_range(self) -> tuple[float, float]:
-        return np.fmin.reduce(self.values), np.fmax.reduce(self.values)
-
-    @cached_property
-    def distinct_values(self) -> np.ndarray:
-        """The categories or the distinct numbers, in order of appearance."""
-        return pd.unique(self.present_values) if self.categories is None else self.categories
-
-    @property
-    def distinct_count(self) -> int:
-        return len(self.distinct_values)
+    def distinct(self) -> np.ndarray:
+        return np.asarray(self.values.dropna().unique())
 
     @cached_property
     def is_integer(self) -> bool:
-        return self.numbers is not None and is_integer_array(self.values)
+        return self.is_numeric and not (self.distinct % 1).any()
 
     @property
     def is_nearly_unique(self) -> bool:
-        min_count = 0.9 * self.present_count
-        if self.present_count < 4 or (self.is_integer and np.ptp(self.value_range) + 1 < min_count):
-            return False  # the range is faster to find than the distinct values
-        return self.distinct_count >= min_count
+        return len(self.distinct) >= max(4, 0.9 * self.values.count())
 
     @property
     def is_row_counter(self) -> bool:
-        """Whether the values are consecutive integers in any order, or mostly step by 1."""
-        if not (self.is_integer and self.is_nearly_unique):
-            return False
-        values = self.present_values
-        is_consecutive = np.ptp(values) + 1 == self.distinct_count == len(values)
-        return bool(is_consecutive or np.mean(np.abs(np.diff(values)) == 1) > 0.6)
-
-    @property
-    def has_id_name(self) -> bool:
-        # A subject is an id if it is 7 or S07, but not if it is "maths".
-        has_digit = self.categories is None or re.search(r"\d", str(self.categories[0]))
-        return bool(
-            ID_NAME.fullmatch(self.name_words)
-            or (SUBJECT_NAME.fullmatch(self.name_words) and self.distinct_count > 2 and has_digit)
-            or (UNIQUE_ID_NAME.fullmatch(self.name_words) and self.is_integer and self.is_nearly_unique)
+        """Whether the values are distinct integers with few gaps, in any order."""
+        return (
+            self.is_integer and self.is_nearly_unique and np.mean(np.diff(np.sort(self.distinct)) == 1) > 0.8
         )
 
     @property
-    def is_free_text(self) -> bool:
-        """Whether the values repeat too rarely to be learned as categories."""
-        if self.numbers is not None:
-            return False
-        row_count = self.present_count
-        max_count = min(max(10, row_count / 2), max(50, row_count / 10), MAX_CATEGORIES)
-        return self.distinct_count > max_count or self.is_nearly_unique
+    def could_be_classes(self) -> bool:
+        is_discrete = (self.is_integer or not self.is_numeric) and 2 <= len(self.distinct) <= MAX_CLASSES
+        return is_discrete and infer_task(self.values.dropna()) == "classification"
+
+    def has_name(self, pattern: re.Pattern[str]) -> bool:
+        """Return whether `pattern` matches the name as lower-case words: "passenger id" for PassengerId."""
+        words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\s_.:()-]+", " ", self.name)
+        return bool(pattern.fullmatch(get_comparison_key(words)))
 
 
-def parse_column(name: str, cells: pd.Series, decimal: str | None) -> Column:
-    """Parse `cells` as numbers if most of them are, and otherwise as categories."""
-    if is_bool_dtype(cells) or cells.dtype.kind in "mM":
-        return replace(Column.from_categories(name, cells.astype(str).where(cells.notna())), cells=cells)
-    if is_numeric_dtype(cells):
-        numbers = parse_numbers(cells)
-        return Column(name, cells, numbers.values, numbers=numbers)
-    # A sample spares a long text column the full parse.
-    sample = parse_numbers(cells.iloc[:: len(cells) // SAMPLE_CELL_COUNT + 1])
-    is_text = sample.is_invalid.sum() > 3 * np.isfinite(sample.values).sum()
-    if is_text or isinstance(cells.dtype, pd.CategoricalDtype):
-        return Column.from_categories(name, cells)
-    numbers = parse_numbers(cells, decimal)
-    is_number = np.isfinite(numbers.values)
-    if is_number.sum() <= numbers.is_invalid.sum():
-        return Column.from_categories(name, cells)
-    unit = str(pd.Series(numbers.units[is_number]).mode()[0])
-    has_other_unit = is_number & (numbers.units != unit) & (numbers.values != 0)
-    if _is_code_column(cells, numbers, has_other_unit):
-        return Column.from_categories(name, cells)
-    numbers = numbers._replace(is_invalid=numbers.is_invalid | has_other_unit)
-    return Column(name, cells, numbers.values, numbers=numbers, unit=unit)
+def resolve_decimal_mark(cells: pd.DataFrame, decimal: str | None, separator: str | None) -> str:
+    """Return `decimal`, or else the mark that numbers such as 0.5 or 1,25 show. `separator` is a Grid's."""
+    if decimal not in (None, ".", ","):
+        raise ValueError(_("decimal must be '.' or ',', got {value!r}.").format(value=decimal))
+    if decimal or separator is None:
+        return "." if separator is None else str(decimal)
+    cells = cells.select_dtypes(exclude="number")
+    texts = (cell for cell in map(str, cells.to_numpy().flat) if "." in cell or "," in cell)
+    readings = (parse_quantity(text)[0] for text in texts)
+    if marks := list(islice((mark for values in readings if len(values) == 1 for mark in values), 50)):
+        return max(".,", key=marks.count)
+    for name, column in cells.items():
+        numbers = [text for text in map(str, column.unique()) if is_number(text)]
+        # A point in every number is a decimal point, and a comma in a CSV file separates thousands.
+        ambiguous_marks = {"."} if any("." not in text for text in numbers) else set()
+        ambiguous_marks |= {","} - {separator}
+        if ambiguous := [text for text in numbers if ambiguous_marks & set(text.strip(" ."))]:
+            message = _("{cell!r} in {name} could have decimals or thousands: use {point} or {comma}.")
+            options = {"point": format_option("decimal", "."), "comma": format_option("decimal", ",")}
+            raise ValueError(message.format(cell=ambiguous[0], name=name, **options))
+    return "."
 
 
-def _is_code_column(cells: pd.Series, numbers: ParsedNumbers, has_other_unit: np.ndarray) -> bool:
-    """Return whether a mix of integers and text is a set of codes, rather than numbers with typing errors."""
-    values = numbers.values[np.isfinite(numbers.values)]
-    other_counts = cells[numbers.is_invalid | has_other_unit].value_counts()
-    if other_counts.empty or not is_integer_array(values):
-        return False
-    if len(np.unique(values)) <= 10 and other_counts.min() > 1:  # 2, 3, 4, 5more
-        return True
-    text_count = cells[numbers.is_invalid].nunique()  # 21580, PC 17599, 12B
-    return text_count > max(2, 0.02 * len(cells)) or len(np.unique(numbers.units)) > 4
+def parse_column(name: str, cells: pd.Series, decimal: str) -> Column:
+    """Parse `cells` as numbers if most of them are and the rest are not codes, or else as categories."""
+    if not is_bool_dtype(cells) and not isinstance(cells.dtype, pd.CategoricalDtype):
+        values, units, is_text = parse_numbers(cells, decimal)
+        is_parsed = ~np.isnan(values)
+        if is_parsed.sum() > is_text.sum():
+            unit_indices, distinct_units = pd.factorize(units[is_parsed])
+            unit = str(distinct_units[np.bincount(unit_indices).argmax()])
+            is_invalid = is_text | (is_parsed & (units != unit) & (values != 0))
+            column = Column(name, cells, pd.Series(values, cells.index, name=name), is_invalid, unit)
+            if not is_invalid.any() or not _has_codes(column, cells[is_text].nunique(), len(distinct_units)):
+                return column
+    return Column(name, cells, pd.Series(parse_categories(cells), cells.index, name=name))
+
+
+def _has_codes(column: Column, text_count: int, unit_count: int) -> bool:
+    """Return whether a mix of numbers and text is a set of codes, rather than numbers with typing errors."""
+    if len(column.distinct) <= min(10, len(column.cells) / 2):  # 2, 3, 4, 5more; or 1Story, 2Story, 1.5Fin
+        return bool(column.unit or column.cells[column.is_invalid].duplicated().any())
+    # 21580, PC 17599, 12B
+    return column.is_integer and (text_count > max(2, 0.02 * len(column.cells)) or unit_count > 4)
 
 
 def infer_role(column: Column) -> str:
     """Return "input", or why the column is not one: "empty", "id", "date" or "text"."""
-    if not column.present_count:
+    row_count = column.values.count()
+    if not row_count:
         return "empty"
-    if column.has_id_name or column.is_row_counter:
+    if _is_id(column):
         return "id"
-    if DATE_NAME.fullmatch(column.name_words):
+    sample = map(get_comparison_key, column.distinct[:SAMPLE_CELL_COUNT])
+    if np.mean([bool(DATE_VALUE.fullmatch(key)) for key in sample]) > 0.8:
         return "date"
-    if column.numbers is not None:
+    if column.is_numeric:
         return "input"
-    sample = column.distinct_values[:SAMPLE_CELL_COUNT]
-    if np.mean([bool(DATE_VALUE.fullmatch(get_comparison_key(cell))) for cell in sample]) > 0.8:
-        return "date"
-    has_text_name = PERSON_NAME.fullmatch(column.name_words) or REMARK_NAME.fullmatch(column.name_words)
-    return "text" if has_text_name or column.is_free_text else "input"
+    is_binary = len(column.distinct) == 2 and 2 * row_count > len(column.cells)
+    max_category_count = min(max(10, row_count / 2), max(50, row_count / 10), MAX_CATEGORIES)
+    is_free_text = len(column.distinct) > max_category_count or column.is_nearly_unique
+    return "text" if is_free_text or (column.has_name(REMARK_NAME) and not is_binary) else "input"
 
 
-def find_outliers(column: Column) -> np.ndarray:
-    """Return the indices of the few numbers that lie ten times the usual range outside it, and far apart."""
-    no_indices = np.empty(0, int)
-    if column.present_count < 8:
-        return no_indices
-    sample = column.values[:: column.present_count // 2000 + 1]
-    sample = np.sort(sample[~np.isnan(sample)] if np.isfinite(sample).any() else column.present_values)
-    low, high = sample[round(0.1 * (len(sample) - 1))], sample[round(0.9 * (len(sample) - 1))]
-    minimum, maximum = column.value_range
-    margin = 10 * (high - low)
-    if not margin or (low - margin <= minimum and maximum <= high + margin):
-        return no_indices
-    distances = np.maximum(low - column.values, column.values - high)
-    indices = np.flatnonzero(distances > max(margin, 3 * distances[distances <= margin].max()))
-    return indices if len(indices) <= 2 + column.present_count / 100 else no_indices
+def _is_id(column: Column) -> bool:
+    if len(column.distinct) <= 2 or (column.is_numeric and not column.is_integer):
+        return False
+    if column.has_name(SUBJECT_NAME):  # 7 or S07, but not "maths"
+        return bool(re.search(r"\d", str(column.distinct[0])))
+    if column.has_name(SERIAL_NAME) and column.is_integer and column.is_nearly_unique:
+        return True
+    return column.has_name(ID_NAME) or (column.has_name(NO_NAME) and column.is_row_counter)
 
 
-def is_integer_array(values: np.ndarray) -> bool:
-    """Return whether every value is an integer or NaN."""
-    return not any((part > np.floor(part)).any() for part in (values[:SAMPLE_CELL_COUNT], values))
+def infer_label(roles: dict[Column, str], has_header: bool) -> Column:
+    """Return the column that is named as a label, or else the last one, if no other is as plausible."""
+    columns = [column for column, role in roles.items() if not _is_ignorable(column, role)]
+    inputs = [column for column in columns if roles[column] == "input"]
+    candidates = [column for column in columns if column.has_name(LABEL_NAME)]
+    if not candidates and inputs:
+        candidates = _list_label_candidates(inputs, inputs[-1] is columns[-1], has_header)
+    if len(candidates) == 1:
+        return candidates[0]
+    names = format_list(column.name for column in candidates or columns)
+    message = _("The label column is unclear, as it could be {names}: name it with {option}.")
+    raise ValueError(message.format(names=names, option=format_option("label")))
+
+
+def _is_ignorable(column: Column, role: str) -> bool:
+    """Return whether a column says nothing of the label's position. A named empty one may be the label."""
+    return role == "dropped" or column.has_name(REMARK_NAME) or (role == "empty" and column.has_name(NO_NAME))
+
+
+def _list_label_candidates(columns: list[Column], is_last_in_file: bool, has_header: bool) -> list[Column]:
+    first, last = columns[0], columns[-1]
+    if last.has_name(CLASS_NAME):
+        return [last]
+    classes = [column for column in columns if column.could_be_classes]
+    # Except in the first column, y may be a coordinate.
+    named = [c for c in classes if c.has_name(CLASS_NAME) and (c is first or c.name.lower() != "y")]
+    if last.has_name(RESULT_NAME) or (named and last in classes):
+        return [*named, last]
+    if named:
+        return named
+    if not is_last_in_file or (first.has_name(RESULT_NAME) and len(last.distinct) > 2):
+        return list(dict.fromkeys([first, *classes, last]))
+    is_first_grouped = (
+        (first.values != first.values.shift()).sum() == len(first.distinct) <= len(first.cells) / 5
+    )
+    if last not in classes:  # a UCI file that starts with the label is grouped by it
+        return [first] if classes == [first] and is_first_grouped and not has_header else [*classes, last]
+    if first is last or first not in classes:
+        return [last]
+    # Either end could hold the classes. Two classes in the last column decide it, unless the first has two.
+    is_like_neighbor = set(last.distinct) == set(columns[-2].distinct) != set(first.distinct)
+    is_tied = len(first.distinct) == 2 and (not has_header or is_like_neighbor)
+    return (
+        [first, last]
+        if len(last.distinct) > 2 or is_tied or (is_first_grouped and not has_header)
+        else [last]
+    )

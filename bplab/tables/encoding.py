@@ -12,24 +12,19 @@ from pandas.api.types import is_list_like, is_numeric_dtype
 from bplab.datasets.dataset import Dataset
 from bplab.i18n import _
 from bplab.tables.cells import (
-    BLANK_CATEGORY,
-    MISSING,
-    factorize_cells,
+    UNKNOWN_INDEX,
     format_list,
+    format_rows,
     get_comparison_key,
-    get_label_key,
-    get_label_keys,
+    match_categories,
     parse_categories,
     parse_numbers,
 )
-from bplab.tables.checks import describe_rows
 from bplab.tables.reading import TableLike, to_table
 from bplab.tables.table import Table, Task, name_inputs
 
 MAX_INPUTS = 5_000
 MAX_ENCODED_VALUES = 25_000_000  # rows x inputs
-OUTLIER_FACTOR = 5  # times an input's largest deviation in the training rows
-_MISSING_INDEX, _UNKNOWN_INDEX = -1, -2
 
 UnlabeledRows: TypeAlias = pd.DataFrame | pd.Series | Mapping[str, object] | Sequence[object] | np.ndarray
 
@@ -82,17 +77,18 @@ class Encoder:
         table = None if isinstance(data, Dataset) else to_table(data, label)
         features = name_inputs(data.x) if table is None else table.features  # type: ignore[union-attr]
         categories = {
-            name: sorted({*map(str, parse_categories(cells)[1])})
+            name: sorted(set(parse_categories(cells)) - {None})
             for name, cells in features.items()
             if not is_numeric_dtype(cells)
         }
-        classes, units = ([], {}) if table is None else (table.classes, table.units)
+        classes = [] if table is None else table.classes
+        units = {} if table is None else table.units
         empty = np.empty(0)
         encoder = cls(list(features), categories, words, classes, empty, empty, empty, empty, units)
         if table is not None and table.task == "regression":
             y = table.labels.to_numpy(dtype=float)
             encoder = replace(encoder, target_offset=float(y.mean()), target_scale=float(y.std()) or 1.0)
-        return encoder._fit_scaling(encoder._encode_unscaled(features), scale)
+        return encoder._fit_scaling(encoder._parse_valid_rows(features), scale)
 
     def _fit_scaling(self, x: np.ndarray, scale: str | None) -> "Encoder":
         is_missing = np.isnan(x)
@@ -102,7 +98,7 @@ class Encoder:
         x[is_missing] = 0
         max_deviations = np.maximum(x.max(axis=0), -x.min(axis=0))
         scales = max_deviations if scale == "max" else x.std(axis=0)
-        is_scaled = np.array([scale is not None and category is None for _name, category in self._inputs])
+        is_scaled = np.array([scale is not None and category is None for _name, category in self.inputs])
         is_varying = scales > 1e-12 * np.abs(means)  # a constant column leaves only rounding error
         return replace(
             self,
@@ -115,7 +111,7 @@ class Encoder:
     @property
     def names(self) -> list[str]:
         """A name for each input."""
-        return [name if category is None else f"{name}={category}" for name, category in self._inputs]
+        return [name if category is None else f"{name}={category}" for name, category in self.inputs]
 
     def transform(self, data: Table | Dataset | UnlabeledRows, *, label: str | None = None) -> Any:
         """Return a Dataset for labeled rows, or an array of inputs for unlabeled ones.
@@ -138,66 +134,32 @@ class Encoder:
             if not self.classes and data.task == "regression":
                 return Dataset(x, targets=(data.labels - self.target_offset) / self.target_scale)
             return Dataset(x, self._get_class_indices(data.labels, self.classes or data.classes))
-        rows = self.align_columns(data)
-        for index, error in self.find_row_errors(rows).items():
-            raise ValueError(error if len(rows) == 1 else f"{describe_rows(rows.index[[index]])}: {error}")
-        return self.encode_inputs(rows)
+        return self.scale_inputs(self._parse_valid_rows(self.align_columns(data)))
 
     def encode_inputs(self, rows: pd.DataFrame) -> np.ndarray:
         """Return the scaled inputs of `rows`, treating an unknown category as missing."""
-        x = self._encode_unscaled(self.align_columns(rows))
-        np.copyto(x, self.means, where=np.isnan(x))
-        x -= self.offsets
-        x /= self.scales
-        return x
+        return self.scale_inputs(self._parse_valid_rows(self.align_columns(rows), allow_unknown=True))
+
+    def scale_inputs(self, x: np.ndarray) -> np.ndarray:
+        """Return the inputs `x` of `parse_rows`, filled in and scaled."""
+        return (np.where(np.isnan(x), self.means, x) - self.offsets) / self.scales
 
     def convert_frame(self, frame: pd.DataFrame, label: str) -> Table:
         """Return the labeled rows of `frame` as a Table with this encoder's columns and class names."""
-        cells = _select_columns(frame, [label])[label]
-        if not self.classes:
-            labels = pd.Series(parse_numbers(cells).values, cells.index, name=label)
-        else:
-            classes = {get_label_key(name): name for name in self.classes}
-            keys = get_label_keys(cells)
-            labels = cells.astype(object).mask(keys.isin(MISSING))
-            labels = keys.map(classes).astype(object).where(keys.isin(classes), labels)
+        labels = self.parse_labels(frame, label)
         has_label = labels.notna().to_numpy()
         task: Task = "classification" if self.classes else "regression"
         return Table(self.align_columns(frame)[has_label], labels[has_label], self.classes, task=task)
 
-    def find_row_errors(self, rows: pd.DataFrame) -> dict[int, str]:
-        """Return, by row index, why each of the aligned `rows` that cannot be encoded is invalid."""
-        errors: dict[int, str] = {}
-        for name, cells in rows.items():
-            if name in self.words:
-                is_invalid = _get_category_indices(cells, self.words[name]) == _UNKNOWN_INDEX
-                message = _("{cell} is an unknown category for {name}. Use one of: {expected}.")
-                expected = format_list(self.words[name], 100)
-            else:
-                is_invalid, expected = self._parse_numbers(name, cells)[1], self.units.get(name, "")
-                if expected:
-                    message = _("{cell} is not a number in {expected}, which {name} must be.")
-                else:
-                    message = _("{cell} is not a number, which {name} must be.")
-            for index in np.flatnonzero(is_invalid).tolist():
-                cell = format_list([cells.iloc[index]])
-                errors.setdefault(index, message.format(cell=cell, name=name, expected=expected))
-        return errors
-
-    def find_row_warnings(self, rows: pd.DataFrame) -> dict[int, str]:
-        """Return, by row index, a warning for each aligned row with a missing value or an outlier."""
-        x, names = self._encode_unscaled(rows), np.array([name for name, _category in self._inputs])
-        is_numeric = np.array([name not in self.words for name in names]) & (self.max_deviations > 0)
-        is_outlier = (np.abs(x - self.means) > OUTLIER_FACTOR * self.max_deviations) & is_numeric
-        checks = [
-            (_("filled in {names}"), np.isnan(x)),
-            (_("{names} is far outside the training rows"), is_outlier),
-        ]
-        return {
-            index: message.format(names=format_list(dict.fromkeys(names[is_flagged[index]]), 5))
-            for message, is_flagged in checks
-            for index in np.flatnonzero(is_flagged.any(axis=1)).tolist()
-        }
+    def parse_labels(self, frame: pd.DataFrame, label: str, decimal: str = ".") -> pd.Series:
+        """Return the column `label` as numbers or class names, with NaN for a missing label."""
+        cells = _select_columns(frame, [label])[label]
+        if not self.classes:
+            return pd.Series(parse_numbers(cells, decimal).values, cells.index, name=label)
+        indices = match_categories(cells, self.classes)
+        return cells.astype(object).where(
+            indices == UNKNOWN_INDEX, np.array([*self.classes, None, None])[indices]
+        )
 
     def align_columns(self, rows: UnlabeledRows) -> pd.DataFrame:
         """Return `rows` with this encoder's columns, matched by name or, without names, by position."""
@@ -216,14 +178,16 @@ class Encoder:
         return _select_columns(rows, self.columns)
 
     @cached_property
-    def _inputs(self) -> list[tuple[str, str | None]]:
+    def inputs(self) -> list[tuple[str, str | None]]:
         """The column of each input, and its category if it is one-hot."""
         one_hot: Mapping[str, Sequence[str | None]] = self.words if self.coding == "one-hot" else {}
         return [(name, category) for name in self.columns for category in one_hot.get(name, [None])]
 
-    def _encode_unscaled(self, rows: pd.DataFrame) -> np.ndarray:
-        """Return the unscaled inputs of aligned rows, with NaN for a missing or unknown value."""
-        input_count = len(self._inputs)
+    def parse_rows(
+        self, rows: pd.DataFrame, decimal: str = ".", allow_unknown: bool = False
+    ) -> tuple[np.ndarray, dict[int, str]]:
+        """Return the unscaled inputs of aligned `rows`, NaN where missing, and each invalid row's error."""
+        input_count = len(self.inputs)
         if input_count > MAX_INPUTS or len(rows) * input_count > MAX_ENCODED_VALUES:
             message = _(
                 "{rows:,} rows of {inputs:,} inputs (one for each category) exceed the limit of "
@@ -233,28 +197,40 @@ class Encoder:
             raise ValueError(message.format(rows=len(rows), inputs=input_count, **limits))
         all_categories = sorted({category for categories in self.words.values() for category in categories})
         blocks = []
+        errors: dict[int, str] = {}
         for name, cells in rows.items():
-            if name not in self.words:
-                values, is_invalid = self._parse_numbers(name, cells)
-                if is_invalid.any():
-                    message = _("{cell} is not a number, which {name} must be.")
-                    raise ValueError(message.format(cell=format_list(cells[is_invalid].iloc[:1]), name=name))
-                blocks.append(values[:, None])
-                continue
-            categories = self.words[name]
-            if self.coding == "one-hot":
-                codes = np.eye(len(categories))
+            if name in self.words:
+                categories = self.words[name]
+                indices = match_categories(cells, categories)
+                if self.coding == "one-hot":
+                    codes: np.ndarray = np.eye(len(categories))
+                else:
+                    codes = np.searchsorted(all_categories, categories)[:, None]
+                missing_codes = np.full((2, codes.shape[1]), np.nan)  # the rows of the two negative indices
+                blocks.append(np.vstack([codes, missing_codes])[indices])
+                is_invalid = (indices == UNKNOWN_INDEX) & (not allow_unknown)
             else:
-                codes = np.array([all_categories.index(category) for category in categories])[:, None]
-            missing_codes = np.full((2, codes.shape[1]), np.nan)  # the rows of the two negative indices
-            blocks.append(np.vstack([codes, missing_codes])[_get_category_indices(cells, categories)])
-        return np.hstack(blocks)
+                values, units, is_text = parse_numbers(cells, decimal)
+                blocks.append(values[:, None])
+                is_invalid = is_text | ((units != "") & (units != self.units.get(name, "")))
+            for index in np.flatnonzero(is_invalid).tolist():
+                errors.setdefault(index, self._describe_error(name, format_list([cells.iloc[index]])))
+        return np.hstack(blocks), errors
 
-    def _parse_numbers(self, name: str, cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-        """Return a column's values, and which cells are not numbers or have another unit."""
-        numbers = parse_numbers(cells)
-        has_other_unit = (numbers.units != "") & (numbers.units != self.units.get(name, ""))
-        return numbers.values, numbers.is_invalid | has_other_unit
+    def _describe_error(self, name: str, cell: str) -> str:
+        if name in self.words:
+            message = _("{cell} is an unknown category for {name}. Use one of: {expected}.")
+            return message.format(cell=cell, name=name, expected=format_list(self.words[name], 100))
+        if name in self.units:
+            message = _("{cell} is not a number in {expected}, which {name} must be.")
+            return message.format(cell=cell, name=name, expected=self.units[name])
+        return _("{cell} is not a number, which {name} must be.").format(cell=cell, name=name)
+
+    def _parse_valid_rows(self, rows: pd.DataFrame, allow_unknown: bool = False) -> np.ndarray:
+        x, errors = self.parse_rows(rows, allow_unknown=allow_unknown)
+        for index, error in errors.items():
+            raise ValueError(error if len(rows) == 1 else f"{format_rows(rows.index[[index]])}: {error}")
+        return x
 
     @staticmethod
     def _get_class_indices(labels: pd.Series, classes: list[Hashable]) -> np.ndarray:
@@ -279,15 +255,3 @@ def _select_columns(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
         raise ValueError(message.format(absent=format_list(absent), names=format_list(frame)))
     columns = [name if name in frame else columns_by_key[get_comparison_key(name)] for name in names]
     return frame[columns].set_axis(names, axis=1)
-
-
-def _get_category_indices(cells: pd.Series, categories: list[str]) -> np.ndarray:
-    """Return each cell's index in `categories`, or _MISSING_INDEX or _UNKNOWN_INDEX."""
-    missing_index = categories.index(BLANK_CATEGORY) if BLANK_CATEGORY in categories else _MISSING_INDEX
-    lookup = dict.fromkeys(MISSING, missing_index)
-    # A file's reader may have parsed a category such as 01 or 1.50 as a number.
-    for get_key in (get_label_key, get_comparison_key):
-        lookup |= {get_key(category): index for index, category in enumerate(categories)}
-    cell_indices, distinct_cells = factorize_cells(cells)
-    indices = [lookup.get(get_comparison_key(cell), _UNKNOWN_INDEX) for cell in distinct_cells]
-    return np.array([*indices, missing_index])[cell_indices]

@@ -1,23 +1,47 @@
-"""Conversion of a file's bytes to delimited text: CSV and its relatives, workbooks and ARFF."""
+"""Conversion of a file's bytes to rows of text cells: CSV and its relatives, workbooks and ARFF."""
 
-import codecs
 import csv
-import html
 import io
 import os
 import re
 import zipfile
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections import Counter
+from itertools import islice
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from bplab.i18n import _
-from bplab.tables.delimited import DelimitedText, detect_separator
-from bplab.tables.limits import MAX_BYTES, MAX_FILE_CELLS, check_limit
+import filetype
+
+from bplab.i18n import N_, _
+from bplab.tables.cells import format_list, normalize_whitespace
 from bplab.utils.text import decode_bytes
 
+MAX_BYTES = 100_000_000
+MAX_CELLS = 20_000_000
+MAX_LINES = 2_000_000
+MAX_LINE_LENGTH = 100_000  # below the csv module's limit for a cell
+SAMPLE_ROW_COUNT = 200  # the separator and the layout are inferred from this many rows
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # zip (xlsx, ods) and OLE (xls)
-ARFF_START = re.compile(rb"^[ \t]*@relation\s", re.IGNORECASE | re.MULTILINE)
+SEPARATORS = {  # in order of precedence
+    "\t": N_("text separated by tabs"),
+    ";": N_("text separated by semicolons"),
+    "|": N_("text separated by bars"),
+    ",": N_("text separated by commas"),
+    "，": N_("text separated by commas"),
+    " ": N_("text separated by spaces"),
+}
+SEPARATOR_ALIASES = {"，": ",", " ": "\t\xa0\u3000"}  # characters that separate cells as the key does
+
+Rows = dict[int, list[str]]  # the cells of each non-blank row, by line number
+
+
+class Grid(NamedTuple):
+    """The rows of a file, before any is interpreted."""
+
+    rows: Rows
+    description: str
+    notes: list[str]
+    separator: str | None = None  # None for a format that stores numbers, which get a decimal point
 
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:
@@ -29,54 +53,78 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
         return file.read(MAX_BYTES + 1)
 
 
-def convert_to_text(content: bytes) -> DelimitedText:
-    """Return the table in a text file, a workbook or an ARFF file."""
-    check_limit(len(content), MAX_BYTES, _("bytes"))
+def read_text_rows(path: str | os.PathLike[str]) -> list[list[str]]:
+    """Return every non-blank row of a text table or a workbook, with each cell as typed."""
+    return [[cell.strip() for cell in row] for row in parse_grid(read_bytes(path)).rows.values()]
+
+
+def check_limit(size: int, limit: int, unit: str) -> None:
+    """Raise ValueError if `size` exceeds `limit`. `unit` is a plural noun from the catalog."""
+    if size > limit:
+        message = _("The file exceeds the limit of {limit:,} {unit}: use a part of the table.")
+        raise ValueError(message.format(limit=limit, unit=_(unit)))
+
+
+def parse_grid(content: bytes, separator: str | None = None) -> Grid:
+    """Return the rows of a text file, a workbook or an ARFF file. By default `separator` is detected."""
+    check_limit(len(content), MAX_BYTES, N_("bytes"))
     if content.startswith(WORKBOOK_SIGNATURES):
-        return _convert_workbook(content)
-    try:
-        text, encoding, is_ambiguous = decode_bytes(content)
-    except ValueError:
-        _check_file_type(content)
-        raise
-    if text.startswith("%PDF-") or "\0" in text:  # other signatures, such as BM, also begin ordinary text
-        _check_file_type(content)
-    utf8 = content.removeprefix(codecs.BOM_UTF8) if encoding == "UTF-8" else text.encode(errors="replace")
-    utf8 = utf8.replace(b"\0", b"") if b"\0" in utf8 else utf8
-    utf8 = re.sub(rb"\r(?!\n)", b"\n", utf8) if b"\r" in utf8 else utf8
-    is_arff = ARFF_START.search(utf8, endpos=100_000)
-    source = (
-        _convert_arff(utf8.decode().replace("\r", "")) if is_arff else detect_separator(utf8.rstrip(b"\x1a"))
-    )
-    description = source.description if encoding == "UTF-8" else f"{source.description}, {encoding}"
-    return replace(source, description=description, notes=[_describe_ambiguity(text)] if is_ambiguous else [])
-
-
-def _describe_ambiguity(text: str) -> str:
-    """Return a note that quotes the first word of `text` that is not ASCII."""
-    start = next(re.finditer(r"[^\0-\x7f]", text)).start()
-    word = re.findall(r"\w*[^\0-\x7f]\w*", text[max(0, start - 10) : start + 10])[0]
-    note = _(
-        "Read as GBK, which gives {word!r}: if that is garbled (as Windows-1252 is), save the file as UTF-8."
-    )
-    return note.format(word=word)
-
-
-def _check_file_type(content: bytes) -> None:
-    """Raise ValueError if `content` has the signature of a format that holds no table."""
-    import filetype
-
-    file_type = filetype.guess(content)
-    if file_type is None or file_type.extension in ("xlsx", "xls", "ods"):
-        return
-    if file_type.mime.startswith("image/"):
-        message = _("The file is a {type} image, not a table: save the table as CSV or xlsx.")
-    else:
+        return _parse_workbook(content)
+    is_binary = b"\0" in content or content.startswith(b"%PDF-")  # a signature such as BM also begins text
+    if is_binary and (extension := filetype.guess_extension(content)):
         message = _("The file is a {type} file, not a table: save the table as CSV or xlsx.")
-    raise ValueError(message.format(type=file_type.extension.upper())) from None
+        raise ValueError(message.format(type=extension.upper()))
+    text, encoding = decode_bytes(content)
+    check_limit(max(text.count("\n"), text.count("\r")), MAX_LINES, N_("lines"))
+    lines = re.sub("\r\n?", "\n", text.replace("\0", "").rstrip("\x1a")).split("\n")
+    check_limit(max(map(len, lines)), MAX_LINE_LENGTH, N_("characters on one line"))
+    notes = []
+    # Windows-1252 text can fit GBK, as characters outside GB2312: Müller reads as M黮ler.
+    if encoding == "GBK" and (rare := [c for c in set(text) - set("·—") if not c.encode("gb2312", "ignore")]):
+        note = _("Read as GBK, which gives {characters}: if that is garbled, save the file as UTF-8.")
+        notes.append(note.format(characters=format_list(sorted(rare), 5)))
+    suffix = "" if encoding == "UTF-8" else f", {encoding}"
+    if any(re.match(r"\s*@relation\s", line, re.IGNORECASE) for line in lines[:2000]):
+        return Grid(_parse_arff(lines), _("an ARFF file") + suffix, notes)
+    sample = list(islice(filter(str.strip, lines), SAMPLE_ROW_COUNT))
+    separator = separator or max(SEPARATORS, key=lambda candidate: _score_separator(sample, candidate))
+    return Grid(_split_rows(lines, separator), _(SEPARATORS[separator]) + suffix, notes, separator)
 
 
-def _convert_workbook(content: bytes) -> DelimitedText:
+def _tokenize(lines: list[str], separator: str, strict: bool = False) -> Any:
+    for alias in SEPARATOR_ALIASES.get(separator, ""):
+        lines = [line.replace(alias, separator) for line in lines]
+    stripped_lines = (line.rstrip(" ") + "\n" for line in lines)
+    return csv.reader(stripped_lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _score_separator(lines: list[str], separator: str) -> float:
+    """Return how many of `lines` split into the most common cell count above 1."""
+    widths = (len(next(_tokenize([line], separator))) for line in lines)
+    row_count = max(Counter(width for width in widths if width > 1).values(), default=0)
+    # Spaces also occur inside cells and titles, so they must fit clearly more rows.
+    return 0.75 * row_count if separator == " " else row_count
+
+
+def _split_rows(lines: list[str], separator: str) -> Rows:
+    rows = {}
+    start = cell_count = 0
+    reader = _tokenize([*lines, ""], separator)  # the blank line exposes an unclosed quote on the last one
+    try:
+        for row in reader:
+            if reader.line_num > start + 1:  # a quoted line break, or an unclosed quote
+                next(_tokenize(lines[start : reader.line_num], separator, strict=True))
+            if any(map(str.strip, row)):
+                rows[start + 1] = row
+            start = reader.line_num
+            cell_count += len(row)
+            check_limit(cell_count, MAX_CELLS, N_("cells"))
+    except csv.Error:
+        raise ValueError(_("Line {line} has an unclosed quote: close it.").format(line=start + 1)) from None
+    return rows
+
+
+def _parse_workbook(content: bytes) -> Grid:
     """Return the first sheet that is large enough to hold a table."""
     from python_calamine import CalamineError, CalamineWorkbook
 
@@ -85,68 +133,39 @@ def _convert_workbook(content: bytes) -> DelimitedText:
             _check_unpacked_size(zipfile.ZipFile(io.BytesIO(content)))
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names]
+        sheets = [sheet for sheet in sheets if sheet.height] or sheets[:1]
     except (CalamineError, zipfile.BadZipFile):
-        _check_file_type(content)
-        raise ValueError(_("The workbook cannot be opened: save it again as xlsx or CSV.")) from None
-    sheets = [sheet for sheet in sheets if sheet.height]
-    if not sheets:
-        return DelimitedText(b"", ",", _("a workbook"))
+        raise ValueError(_("The file is not a valid workbook: save the table as CSV or xlsx.")) from None
     sheet = next((sheet for sheet in sheets if sheet.height > 3 and sheet.width > 1), sheets[0])
     note = _("Read the sheet {name}: to use another, move it to the front.").format(name=sheet.name)
-    rows = sheet.to_python(skip_empty_area=False)
-    return DelimitedText(_format_rows(rows), ",", _("a workbook"), ".", [note] if len(sheets) > 1 else [])
+    texts = (list(map(normalize_whitespace, row)) for row in sheet.to_python(skip_empty_area=False))
+    rows = {line: row for line, row in enumerate(texts, 1) if any(row)}
+    return Grid(rows, _("a workbook"), [note] if len(sheets) > 1 else [])
 
 
 def _check_unpacked_size(archive: zipfile.ZipFile) -> None:
     """Reject a workbook that unpacks to a huge size, or whose sheet extends to a distant stray cell."""
-    check_limit(sum(part.file_size for part in archive.infolist()), 5 * MAX_BYTES, _("unpacked bytes"))
+    check_limit(sum(part.file_size for part in archive.infolist()), 5 * MAX_BYTES, N_("unpacked bytes"))
     for name in archive.namelist():
         with archive.open(name) as part:
             corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', part.read(4000))
         if corner:
             column_count = sum((letter - 64) * 26**i for i, letter in enumerate(reversed(corner[1])))
             unit = _("cells (a sheet extends to {cell})").format(cell=(corner[1] + corner[2]).decode())
-            check_limit(column_count * int(corner[2]), MAX_FILE_CELLS, unit)
+            check_limit(column_count * int(corner[2]), MAX_CELLS, unit)
 
 
-def _convert_arff(text: str) -> DelimitedText:
-    from scipy.io import arff
-
-    # SciPy stores nominal values as ASCII, so other characters pass through it as character references.
-    lines = text.replace("&", "&amp;").encode("ascii", "xmlcharrefreplace").decode().split("\n")
-    data_line = next((n for n, line in enumerate(lines, 1) if line.strip().lower() == "@data"), len(lines))
-    body = enumerate(lines[data_line:], data_line + 1)
-    rows = {number: line for number, line in body if line.strip() and not line.lstrip().startswith("%")}
-    try:
-        quoted_text = "\n".join([*lines[:data_line], *map(_quote_arff_row, rows.values())])
-        records, metadata = arff.loadarff(io.StringIO(quoted_text))
-    except (arff.ArffError, ValueError, NotImplementedError, IndexError, StopIteration, csv.Error) as error:
-        message = _("The ARFF file cannot be read ({cause}): fix it, or save the table as CSV.")
-        raise ValueError(message.format(cause=html.unescape(str(error))[:100])) from None
-    table: list[list[object]] = [[] for _line in lines]  # keeps the file's line numbers for messages
-    table[data_line - 1] = [html.unescape(name).strip("'\"") for name in metadata.names()]
-    for number, record in zip(rows, records.tolist(), strict=True):
-        table[number - 1] = [
-            html.unescape(cell.decode()) if isinstance(cell, bytes) else cell for cell in record
-        ]
-    return DelimitedText(_format_rows(table), ",", _("an ARFF file"), ".")
-
-
-def _quote_arff_row(line: str) -> str:
-    """Quote every value, since SciPy applies the first row's quoting and spacing to all rows."""
-    quote = "'" if "'" in line.partition('"')[0] else '"'
-    (values,) = csv.reader([line.strip()], quotechar=quote, escapechar="\\", skipinitialspace=True)
-    return ",".join(f'"{value.strip()}"' for value in values)
-
-
-def _format_rows(rows: Iterable[Sequence[object]]) -> bytes:
-    """Return one CSV line for each row of typed cells."""
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(_format_cell, row) for row in rows)
-    return text.getvalue().encode(errors="replace")
-
-
-def _format_cell(cell: object) -> object:
-    if isinstance(cell, float):
-        return int(cell) if cell.is_integer() else cell
-    return " ".join(str(cell).split())
+def _parse_arff(lines: list[str]) -> Rows:
+    """Return the attributes' names as a header on the line of @data, and the rows below it."""
+    names, rows = [], {}
+    for number, line in enumerate(map(str.strip, lines), 1):
+        if line.startswith("{"):
+            raise ValueError(_("Sparse ARFF rows are not supported: save the table as CSV."))
+        if attribute := re.match(r"""@attribute\s+('.*?'|".*?"|[^\s{]+)""", line, re.IGNORECASE):
+            names.append(attribute[1].strip("'\""))
+        elif line.lower() == "@data":
+            rows[number] = names
+        elif rows and line and not line.startswith("%"):
+            quote = "'" if "'" in line.partition('"')[0] else '"'
+            (rows[number],) = csv.reader([line], quotechar=quote, escapechar="\\", skipinitialspace=True)
+    return rows

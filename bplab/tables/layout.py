@@ -1,153 +1,137 @@
-"""Where a table's header and label are. Where two readings are plausible, the error names the option."""
+"""The position of the table among a file's rows: its header, its body, and the remarks around them."""
 
-import re
-from collections.abc import Sequence
+from collections import Counter
+from itertools import islice, takewhile
 
 import numpy as np
+import pandas as pd
 
-from bplab.i18n import _
-from bplab.tables.cells import MISSING_AMONG_NUMBERS, format_list, get_comparison_key, is_number
-from bplab.tables.columns import REMARK_NAME, Column
-from bplab.tables.options import format_option
-from bplab.tables.raw_table import RawTable
-from bplab.tables.table import MAX_CLASSES, infer_task
-
-LABEL_NAME = re.compile(r"(class )?labels?|target|good ?melon|好瓜|标签|类别标签")
-LIKELY_LABEL_NAME = re.compile(r"y|class|diagnosis|outcome|species|survived|类别|分类")
-# Usual names of a label, which count only in the last column because they are usual for an input too.
-LAST_LABEL_NAME = re.compile(
-    r"(.* )?(price|salary|sales|charges|score|quality|result|medv)|.*(价格?|成绩|结果)"
+from bplab.i18n import N_, _
+from bplab.tables.cells import (
+    MISSING_AMONG_NUMBERS,
+    format_list,
+    get_comparison_key,
+    is_number,
+    normalize_whitespace,
 )
+from bplab.tables.formats import SAMPLE_ROW_COUNT, Grid, check_limit
+from bplab.tables.options import format_option
+
+MAX_COLUMNS = 2_000
+TOTAL_NAMES = {"total", "totals", "grand total", "sum", "mean", "average", "合计", "总计", "平均", "平均值"}
 
 
-def detect_header(raw: RawTable) -> bool:
-    """Return whether the first full row is unlike the rows below: text above numbers, or unrepeated text."""
-    rows = [row for line, row in raw.sample.items() if line >= raw.first_line and len(row) >= raw.min_width]
-    integers, number_votes, text_votes, all_recur = [], [], [], True
-    for first_cell, *cells in zip(*rows, strict=False):
-        first_key = get_comparison_key(first_cell)
-        if is_number(first_key) or any(map(is_number, cells[:2])):
-            cells = cells[:30]  # only text needs every row, to see whether the first cell recurs
-        keys = [key for key in map(get_comparison_key, cells) if key not in MISSING_AMONG_NUMBERS]
+class TableLayout:
+    """The rectangle of a Grid. `sample` has its first rows, from `first_line`: the header, if it has one."""
+
+    def __init__(self, grid: Grid):
+        self.rows, self.description, self.notes, self.separator = grid
+        if not self.rows:
+            raise ValueError(_("The file is empty: save the table in it, one sample a row."))
+        head = dict(islice(self.rows.items(), SAMPLE_ROW_COUNT))
+        widths = Counter(len(row) for row in head.values() if len(_list_filled(row)) > 1)
+        self.width = max(widths, key=lambda width: (widths[width], width), default=1)
+        check_limit(self.width, MAX_COLUMNS, N_("columns"))
+        rows = [row for row in head.values() if len(row) == self.width]
+        # A row may omit the empty columns on the right.
+        self.min_width = max((j + 1 for row in rows for j, cell in enumerate(row) if cell.strip()), default=1)
+        max_filled = max((len(_list_filled(row)) for row in rows), default=0)
+        lines = [n for n, row in head.items() if self._fits(row) and 2 * len(_list_filled(row)) > max_filled]
+        self.first_line = min(lines or head)
+        self.sample = [head[line] for line in lines or head]
+        # R writes a header that is one cell short, above a first column of unique row names.
+        above = head.get(self.first_line - 1, [])
+        is_short_header = len(above) == self.min_width - 1 > 1 and not any(map(is_number, above))
+        has_row_names = len({row[0] for row in self.sample}) == len(self.sample)
+        if is_short_header and has_row_names and not any(_vote_header(self.sample)[0]):
+            self.first_line -= 1
+            above.insert(0, "")
+            self.sample.insert(0, above)
+
+    def detect_header(self) -> bool:
+        """Return whether the first row is unlike the rows below: text above numbers, or unrepeated text."""
+        number_votes, text_votes = _vote_header(self.sample)
+        integers = [int(cell) for cell in self.sample[0] if cell.strip().isdecimal()]
+        is_sequence = len(integers) == number_votes.count(False) > 1 and (np.diff(integers) == 1).all()
+        if is_sequence and (integers[0] > 1900 or integers[:3] == [0, 1, 2]) and all(text_votes):
+            return True  # years, or the names that pandas writes
+        votes = number_votes if len(set(number_votes)) == 1 else number_votes + text_votes
+        if 0.5 < (header_share := np.mean(votes or 1)) <= 0.75:
+            message = _("Line {line} could be a header or a sample: choose with {yes} or {no}.")
+            options = {"yes": format_option("header", True), "no": format_option("header", False)}
+            raise ValueError(message.format(line=self.first_line, **options))
+        return bool(header_share > 0.75)
+
+    def extract_cells(self, has_header: bool) -> pd.DataFrame:
+        """Return the body as named columns of text, indexed by line number. Skipped lines get a note."""
+        lines = list(self.rows)
+        start = (
+            lines.index(self.first_line) + 1 if has_header else len(list(takewhile(self._is_remark, lines)))
+        )
+        number_votes, text_votes = _vote_header(
+            [self.rows[n] for n in lines[start : start + SAMPLE_ROW_COUNT]]
+        )
+        if has_header and number_votes and all(votes := number_votes + text_votes) and len(votes) > 1:
+            start += 1  # a second header, such as a row of units
+        end = len(lines) - len(list(takewhile(self._is_footer, reversed(lines))))
+        if start >= end:
+            raise ValueError(_("The file has no rows of data: give one sample a row."))
+        if skipped := [n for n in lines[:start] + lines[end:] if not has_header or n != self.first_line]:
+            note = _("Skipped line {lines}: a title, a second header, a remark or totals.")
+            self.notes.append(note.format(lines=format_list(skipped, 5)))
+        names: dict[str, str] = {}
+        for number, cell in enumerate(
+            self._get_cells(self.first_line) if has_header else [""] * self.width, 1
+        ):
+            name = normalize_whitespace(cell) or f"column {number}"
+            while get_comparison_key(name) in names:
+                name = f"{name} (column {number})"
+            names[get_comparison_key(name)] = name
+        cells = np.array([self._get_cells(line) for line in lines[start:end]], dtype=object)
+        return pd.DataFrame(
+            cells, pd.Index(lines[start:end], name="line"), list(names.values()), dtype=object
+        )
+
+    def _get_cells(self, line: int) -> list[str]:
+        row = self.rows[line]
+        if not self._fits(row):
+            message = _(
+                "Line {line} has {count} cell(s), expected {expected}: check its separators and quotes."
+            )
+            raise ValueError(message.format(line=line, count=len(row), expected=self.min_width))
+        return row if len(row) == self.width else (row + [""] * self.width)[: self.width]
+
+    def _fits(self, row: list[str]) -> bool:
+        return len(row) >= self.min_width and not "".join(row[self.width :]).strip()
+
+    def _is_remark(self, line: int) -> bool:
+        """Return whether a row is text that does not fit the table: of another width, or one cell alone."""
+        row = self.rows[line]
+        if self._fits(row):
+            return self.min_width > 2 and not _list_filled(row[1:]) and not is_number(row[0])
+        return row[0].startswith("#") or not any(map(is_number, row))
+
+    def _is_footer(self, line: int) -> bool:
+        """Return whether a row is a remark, or is named as totals by a cell that no other row has."""
+        name = _list_filled(self.rows[line])[0]
+        is_total = get_comparison_key(name).rstrip(":") in TOTAL_NAMES
+        return self._is_remark(line) or (is_total and sum(name in row for row in self.rows.values()) == 1)
+
+
+def _vote_header(rows: list[list[str]]) -> tuple[list[bool], list[bool]]:
+    """Return whether the first cell is unlike the rest, for each numeric and for each categorical column."""
+    number_votes, text_votes = [], []
+    for column in zip(*rows, strict=False):
+        first_key, *keys = map(get_comparison_key, column)
+        keys = [key for key in keys if key not in MISSING_AMONG_NUMBERS]
         if first_key in MISSING_AMONG_NUMBERS or not keys:
             continue
         if np.mean([is_number(key) for key in keys[:9]]) > 0.5:
             number_votes.append(not is_number(first_key) and first_key not in keys)
-            integers += [int(first_key)] if first_key.isdecimal() else []
-            all_recur &= first_key in keys
-        elif len(set(keys)) < len(keys) and not LABEL_NAME.fullmatch(first_key):
+        elif len(set(keys)) < len(keys):
             text_votes.append(first_key not in keys)
-    is_sequence = len(integers) > 1 and (np.diff(integers) == 1).all() and not all_recur
-    if is_sequence and all(text_votes) and (integers[0] > 1900 or (integers[0] == 0 and len(integers) > 2)):
-        return True  # years, or the 0, 1, 2, ... that pandas writes
-    votes = number_votes if len(set(number_votes)) == 1 else number_votes + text_votes
-    header_share = np.mean(votes) if votes else 1
-    if header_share > 0.75 or header_share <= 0.5:
-        return bool(header_share > 0.75)
-    message = _("Line {line} ({cells}) could be a header or a sample: choose with {yes} or {no}.")
-    options = {"yes": format_option("header", True), "no": format_option("header", False)}
-    raise ValueError(message.format(line=raw.first_line, cells=format_list(rows[0], 5), **options))
+    return number_votes, text_votes
 
 
-def check_orientation(raw: RawTable) -> None:
-    """Reject a wide table whose last row could be class labels while its last column could not."""
-    width = raw.min_width
-    rows = {line: row[1:width] for line, row in raw.sample.items() if line >= raw.first_line}
-    rows = {line: row for line, row in rows.items() if len(row) == width - 1}
-    if width <= max(6, len(rows)) or len(rows) < 3:
-        return
-    if any(LABEL_NAME.fullmatch(get_comparison_key(cell)) for cell in rows[min(rows)]):
-        return
-    class_count = len(set(rows[max(rows)]))
-    if class_count <= min(np.sqrt(width) + 1, len({row[-1] for row in rows.values()})):
-        message = _(
-            "The table looks transposed, with a sample in each column and the labels on line {line}: "
-            "make each row a sample, or name the label column with {option}."
-        )
-        raise ValueError(message.format(line=max(rows), option=format_option("label")))
-
-
-def find_column(columns: Sequence[Column], reference: str | int) -> Column:
-    """Return the column with the name `reference`, or else with that number, counted from 1."""
-    key = get_comparison_key(reference)
-    matches = [column for column in columns if column.name == str(reference)]
-    matches += [column for column in columns if get_comparison_key(column.name) == key]
-    if matches:
-        return matches[0]
-    if key.isdecimal() and 1 <= int(key) <= len(columns):
-        return columns[int(key) - 1]
-    message = _("There is no column {name}: give its number from 1, or one of {names}.")
-    names = format_list(column.name for column in columns if column.present_count)
-    raise ValueError(message.format(name=format_list([reference]), names=names))
-
-
-def infer_label(roles: dict[Column, str], has_header: bool) -> Column:
-    """Return the column that is named as a label, or else the last one, if no other is as plausible."""
-    columns = [column for column, role in roles.items() if not _is_ignorable(column, role)]
-    usable = [column for column in columns if roles[column] == "input" or _is_named_class(column, roles)]
-    candidates = [column for column in columns if LABEL_NAME.fullmatch(column.name_words)]
-    if not candidates and usable:
-        candidates = _list_label_candidates(usable, usable[-1] is columns[-1], has_header)
-    if len(candidates) == 1:
-        return candidates[0]
-    option = format_option("label")
-    if not candidates:
-        raise ValueError(_("The label column is unclear: name it with {option}.").format(option=option))
-    message = _("The label column is unclear, as it could be {names}: name it with {option}.")
-    raise ValueError(message.format(names=format_list(column.name for column in candidates), option=option))
-
-
-def _list_label_candidates(columns: list[Column], is_last_in_file: bool, has_header: bool) -> list[Column]:
-    first, last = columns[0], columns[-1]
-    if LIKELY_LABEL_NAME.fullmatch(last.name_words):
-        return [last]
-    classes = [column for column in columns if _could_be_classes(column)]
-    named = [column for column in classes if LIKELY_LABEL_NAME.fullmatch(column.name_words)]
-    # Except in the first column, y may be a coordinate.
-    named = [column for column in named if column is first or column.name_words != "y"]
-    has_likely_last = LAST_LABEL_NAME.fullmatch(last.name_words)
-    if named:
-        return [*named, last] if last in classes or has_likely_last else named
-    if has_likely_last:
-        return [last]
-    is_first_likely = LAST_LABEL_NAME.fullmatch(first.name_words) and last.distinct_count > 2
-    if not is_last_in_file or is_first_likely:  # the label may be anywhere
-        return list(dict.fromkeys([first, *classes, last]))
-    if last not in classes:
-        is_label_first = classes == [first] and not has_header and first.distinct_count <= 10
-        return [first] if is_label_first and _is_sorted(first) else [*classes, last]
-    if first is last or first not in classes:
-        return [last]
-    # Either end could hold the classes. Two classes in the last column decide it, unless the first has two.
-    is_like_neighbor = (
-        set(last.distinct_values) == set(columns[-2].distinct_values) != set(first.distinct_values)
-    )
-    is_tied = first.distinct_count == 2 and (not has_header or is_like_neighbor)
-    is_first_sorted = _is_sorted(first) and not _is_sorted(last)
-    return [first, last] if last.distinct_count > 2 or is_tied or is_first_sorted else [last]
-
-
-def _is_ignorable(column: Column, role: str) -> bool:
-    """Return whether a column says nothing of the label's position. A named empty one may be the label."""
-    is_unnamed = re.fullmatch(r"(column|unnamed) \d+", column.name_words)
-    is_remark = role != "input" and REMARK_NAME.fullmatch(column.name_words)
-    return bool(role == "dropped" or is_remark or (role == "empty" and is_unnamed))
-
-
-def _is_named_class(column: Column, roles: dict[Column, str]) -> bool:
-    """Return whether the last column is excluded by a name such as "Name", but could hold the classes."""
-    is_last = column is next(reversed(roles))
-    return is_last and roles[column] == "text" and _could_be_classes(column)
-
-
-def _could_be_classes(column: Column) -> bool:
-    if column.numbers is None:
-        return column.distinct_count <= MAX_CLASSES and not column.is_free_text
-    return column.is_integer and infer_task(column.to_series().dropna()) == "classification"
-
-
-def _is_sorted(column: Column) -> bool:
-    """Return whether the rows are grouped by this column's values, as they often are by the label."""
-    values = column.present_values
-    group_count = (values[1:] != values[:-1]).sum() + 1
-    return bool(1 < column.distinct_count == group_count <= len(values) / 5)
+def _list_filled(row: list[str]) -> list[str]:
+    return [cell for cell in row if cell.strip()]

@@ -25,7 +25,8 @@ def format_option(name: str, value: str | bool | None = None) -> str:
     """Return how the user of the current interface sets option `name`, to `value` if it is given."""
     style = _option_style.get()
     if style == "keyword":
-        return f"{name}=" if value is None else f"{name}={value!r}"
+        keyword = f"{name}=" if value is None else f"{name}={value!r}"
+        return keyword if name == "label" else f"read_table({keyword})"  # `fit` takes only the label
     if style == "flag":
         if isinstance(value, str):
             return f"--{name} {value}" if value.isalnum() else f'--{name} "{value}"'

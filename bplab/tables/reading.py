@@ -3,7 +3,6 @@
 import os
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
@@ -12,14 +11,19 @@ from pandas.api.types import is_bool_dtype
 
 from bplab.datasets.dataset import Dataset
 from bplab.i18n import _
-from bplab.tables.cells import BLANK_CATEGORY, factorize_cells, format_list
-from bplab.tables.checks import check_classes, check_input, check_numbers, describe_rows
-from bplab.tables.columns import Column, infer_role, parse_column
-from bplab.tables.formats import convert_to_text, read_bytes
-from bplab.tables.layout import check_orientation, detect_header, find_column, infer_label
+from bplab.tables.cells import BLANK_CATEGORY, format_list, format_rows, get_comparison_key, parse_categories
+from bplab.tables.columns import (
+    LABEL_NAME,
+    Column,
+    infer_label,
+    infer_role,
+    parse_column,
+    resolve_decimal_mark,
+)
+from bplab.tables.formats import parse_grid, read_bytes
+from bplab.tables.layout import TableLayout
 from bplab.tables.options import format_option
-from bplab.tables.raw_table import RawTable
-from bplab.tables.table import ReadReport, Table, Task, check_frame, infer_task, name_inputs
+from bplab.tables.table import ReadReport, Table, Task, check_frame, check_labels, infer_task, name_inputs
 
 ColumnReferences = str | int | Sequence[str | int]
 TableLike: TypeAlias = Table | Dataset | pd.DataFrame
@@ -59,10 +63,6 @@ def read_table(
     task : {"classification", "regression"}, optional
         Whether the label is a class or a measurement.
 
-    Returns
-    -------
-    Table
-
     Raises
     ------
     ValueError
@@ -70,7 +70,7 @@ def read_table(
     """
     source = path if isinstance(path, pd.DataFrame) else read_bytes(path)
     table = parse_table(source, label, drop=drop, keep=keep, header=header, decimal=decimal, task=task)
-    for note in table.report.notes if table.report else []:
+    for note in table.report.notes:
         warnings.warn(note, TableWarning, stacklevel=2)
     return table
 
@@ -88,31 +88,49 @@ def parse_table(
     """Do `read_table` on a file's content or a DataFrame. The notes go to `table.report`, with no warning."""
     if isinstance(source, pd.DataFrame):
         check_frame(source)
-        frame, has_header, description, notes = source, True, "", []
+        cells = source
+        header = True
+        decimal = resolve_decimal_mark(cells, decimal, "")
+        report = ReadReport("", {}, [])
     else:
-        raw = RawTable(convert_to_text(source), decimal)
-        if raw.min_width < 2:
-            raise ValueError(
-                _("The file has one column: separate inputs and label with commas, tabs or spaces.")
-            )
-        if label is None:
-            check_orientation(raw)
-        has_header = detect_header(raw) if header is None else header
-        frame = raw.read_body(has_header)
-        decimal, description, notes = raw.decimal, raw.describe_format(has_header), raw.notes
-    columns = [parse_column(str(name), cells, decimal) for name, cells in frame.items()]
-    roles = _assign_roles(columns, label, drop, keep, has_header)
-    if roles[columns[0]] == "id" and not has_header and not columns[0].is_row_counter:
+        layout = TableLayout(parse_grid(source))
+        _check_orientation(layout, label)
+        header = layout.detect_header() if header is None else header
+        cells = layout.extract_cells(header)
+        decimal = resolve_decimal_mark(cells, decimal, layout.separator)
+        details = [layout.description, _("with decimal commas")] if decimal == "," else [layout.description]
+        details.append(
+            _("header on line {line}").format(line=layout.first_line) if header else _("no header")
+        )
+        report = ReadReport(", ".join(details), {}, layout.notes)
+    columns = [parse_column(str(name), column, decimal) for name, column in cells.items()]
+    roles = {column: infer_role(column) for column in columns}
+    chosen = dict.fromkeys(_find_columns(columns, keep), "input") | dict.fromkeys(
+        _find_columns(columns, drop), "dropped"
+    )
+    first = columns[0]
+    is_serial_number = first.is_integer and first.is_nearly_unique and first.values.median() >= 10_000
+    if not header and is_serial_number and roles[first] == "input" and first not in chosen:  # as in UCI files
+        roles[first] = "id"
         note = _("{name} looks like an id and is left out: if it is an input, use {option}.")
-        notes.append(note.format(name=columns[0].name, option=format_option("keep", columns[0].name)))
-    return _build_table(roles, task, description, notes)
+        report.notes.append(note.format(name=first.name, option=format_option("keep", first.name)))
+    roles |= chosen
+    (label_column,) = [infer_label(roles, header)] if label is None else _find_columns(columns, label)
+    roles[label_column] = "label"
+    report.roles.update({column.name: role for column, role in roles.items()})
+    inputs = [column for column in columns if roles[column] == "input"]
+    for column in inputs:
+        if column.is_row_counter and column not in chosen and len(inputs) > 1:
+            message = _("{name} counts the rows: if it is an input, use {keep}; if it is an id, use {drop}.")
+            options = {option: format_option(option, column.name) for option in ("keep", "drop")}
+            raise ValueError(message.format(name=column.name, **options))
+    return _build_table(inputs, label_column, task, report)
 
 
 def to_table(data: TableLike, label: str | int | None = None, task: Task | None = None) -> Table:
     """Return `data` as a Table for `task`. `label` names the label column of a DataFrame."""
     if isinstance(data, pd.DataFrame):
         table = parse_table(data, label, task=task)
-        assert table.report is not None
         if excluded := [name for name, role in table.report.roles.items() if role in EXCLUDED_ROLES]:
             note = _("Not used as inputs: {names}. To use one, call bp.read_table(frame, label, keep=...).")
             table.report.notes.append(note.format(names=format_list(excluded)))
@@ -135,95 +153,108 @@ def to_table(data: TableLike, label: str | int | None = None, task: Task | None 
     return Table(data.features, data.labels, task=task, units=data.units, report=data.report)
 
 
-def _assign_roles(
-    columns: list[Column],
-    label: str | int | None,
-    drop: ColumnReferences,
-    keep: ColumnReferences,
-    has_header: bool,
-) -> dict[Column, str]:
-    roles = {column: infer_role(column) for column in columns}
-    first = columns[0]
-    if (
-        not has_header
-        and first.is_integer
-        and first.is_nearly_unique
-        and np.nanmedian(first.values) >= 10_000
-    ):
-        roles[first] = "id"  # a serial number, as in many UCI files
-    for references, role in [(keep, "input"), (drop, "dropped")]:
-        for reference in [references] if isinstance(references, str | int) else references:
-            roles[find_column(columns, reference)] = role
-    roles[infer_label(roles, has_header) if label is None else find_column(columns, label)] = "label"
-    excluded = [column for column, role in roles.items() if role in EXCLUDED_ROLES]
-    if "input" in roles.values():
-        return roles
-    # In a table of x and y, x = 1, 2, 3, ... is the input and not an id.
-    if len(excluded) == 1 and has_header and excluded[0].is_row_counter and not excluded[0].has_id_name:
-        return roles | {excluded[0]: "input"}
-    message = _("No column is left as an input: add one, or use an id, a date or text with {option}.")
-    raise ValueError(message.format(option=format_option("keep")))
+def _check_orientation(layout: TableLayout, label: str | int | None) -> None:
+    """Reject a single column, and a wide table whose last row is more like labels than its last column."""
+    if layout.min_width < 2:
+        raise ValueError(_("The file has one column: separate inputs and label with commas, tabs or spaces."))
+    rows = [row[1 : layout.min_width] for row in layout.sample]
+    if label is not None or layout.min_width <= max(6, len(rows)) or len(rows) < 3:
+        return
+    has_label_name = any(LABEL_NAME.fullmatch(get_comparison_key(cell)) for cell in rows[0])
+    max_class_count = min(np.sqrt(layout.min_width) + 1, len({row[-1] for row in rows}))
+    if len(set(rows[-1])) <= max_class_count and not has_label_name:
+        message = _(
+            "The table looks transposed, with a sample in each column and the labels in the last row: "
+            "make each row a sample, or name the label column with {option}."
+        )
+        raise ValueError(message.format(option=format_option("label")))
 
 
-def _build_table(roles: dict[Column, str], task: Task | None, description: str, notes: list[str]) -> Table:
-    (label_column,) = (column for column, role in roles.items() if role == "label")
-    inputs = [column for column, role in roles.items() if role == "input"]
-    parsed_label, task = _parse_labels(label_column, task, notes)
-    labels, has_label = parsed_label.to_series(), ~np.isnan(parsed_label.values)
+def _find_columns(columns: list[Column], references: ColumnReferences) -> list[Column]:
+    """Return the column with each name in `references`, or else with that number, counted from 1."""
+    by_key = {str(number): column for number, column in enumerate(columns, 1)}
+    by_key |= {get_comparison_key(column.name): column for column in columns}
+    by_key |= {column.name: column for column in columns}
+    matches = []
+    for reference in [references] if isinstance(references, str | int) else references:
+        if not (match := by_key.get(str(reference)) or by_key.get(get_comparison_key(reference))):
+            message = _("There is no column {name}: give its number from 1, or one of {names}.")
+            names = format_list(column.name for column in columns if len(column.distinct))
+            raise ValueError(message.format(name=format_list([reference]), names=names))
+        matches.append(match)
+    return matches
+
+
+def _build_table(inputs: list[Column], label: Column, task: Task | None, report: ReadReport) -> Table:
+    if not inputs:
+        message = _("No column is left as an input: add one, or use an id, a date or text with {option}.")
+        raise ValueError(message.format(option=format_option("keep")))
+    _check_numbers(label, np.ones(len(label.cells), bool))
+    task = task or infer_task(label.values.dropna())
+    labels = _get_labels(label, task)
+    has_label = labels.notna().to_numpy()
     if not has_label.all():
         note = _("Set aside {count:,} row(s) with no label: {rows}.")
-        notes.append(note.format(count=(~has_label).sum(), rows=describe_rows(labels.index[~has_label])))
-        labels = labels[has_label]
-    if task == "classification":
-        if parsed_label.is_integer and labels.abs().max() < 2**53:
-            labels = labels.astype(np.int64)
-        check_classes(labels, parsed_label.present_values, notes)
+        report.notes.append(note.format(count=(~has_label).sum(), rows=format_rows(labels.index[~has_label])))
+    labels = labels[has_label]
+    if task == "classification" and label.is_integer and not label.unit and labels.abs().max() < 2**53:
+        labels = labels.astype(np.int64)
     for column in inputs:
-        check_input(column, has_label, column is next(iter(roles)), notes)
-    features = pd.DataFrame({column.name: _get_input_values(column) for column in inputs}, copy=False)
-    report = ReadReport(description, {column.name: role for column, role in roles.items()}, notes)
-    units = {column.name: column.unit for column in [*inputs, label_column] if column.unit}
-    features = features if has_label.all() else features[has_label]
-    return Table(features, labels, task=task, units=units, report=report)
+        _check_numbers(column, has_label)
+        report.notes.extend(_describe_outliers(column))
+    features = pd.DataFrame({column.name: _get_input_values(column) for column in inputs})
+    units = {column.name: column.unit for column in [*inputs, label] if column.unit}
+    table = Table(features[has_label], labels, task=task, units=units, report=report)
+    if task == "classification":
+        check_labels(table)
+        if len(singletons := labels[~labels.duplicated(keep=False)]):
+            note = _("A class has just one row, so check its spelling: {classes} ({rows}).")
+            report.notes.append(
+                note.format(classes=format_list(singletons, 5), rows=format_rows(singletons.index))
+            )
+    return table
+
+
+def _get_labels(column: Column, task: Task) -> pd.Series:
+    """Return the labels, with NaN for a row that has none."""
+    if is_bool_dtype(column.cells) or isinstance(column.cells.dtype, pd.CategoricalDtype):
+        return column.cells.astype(object)
+    if column.unit and task == "classification":
+        return pd.Series(parse_categories(column.cells), column.cells.index, name=column.name)
+    is_none = column.values.isin(["None", "none", "NONE"]).to_numpy()
+    # Rows to be predicted are few, or come last. Otherwise "none" is a class like any other.
+    is_unlabeled = is_none.mean() < 0.2 or is_none[is_none.argmax() :].all()
+    return column.values.mask(is_none) if is_unlabeled else column.values
 
 
 def _get_input_values(column: Column) -> pd.Series:
-    """Return a column's values. In a column of one mark and blanks, blank is a second category."""
-    if column.present_count < len(column.values) and np.ptp(column.value_range) == 0:
-        return Column.from_categories(column.name, column.cells).to_series().fillna(BLANK_CATEGORY)
-    return column.to_series()
+    """Return a column's values. In a column of one value and blanks, blank is a second category."""
+    if len(column.distinct) == 1 and column.values.hasnans:
+        return pd.Series(parse_categories(column.cells), column.cells.index).fillna(BLANK_CATEGORY)
+    return column.values
 
 
-def _parse_labels(column: Column, task: Task | None, notes: list[str]) -> tuple[Column, Task]:
-    """Return the label column, with NaN for a row without a label, and the task."""
-    if column.numbers is not None:
-        check_numbers(column.name, column.cells, column.numbers)
-        task = task or _infer_numeric_task(column, notes)
-        is_class_name = task == "classification" and column.unit
-        return Column.from_categories(column.name, column.cells) if is_class_name else column, task
-    task = task or "classification"
-    if is_bool_dtype(column.cells) or isinstance(column.cells.dtype, pd.CategoricalDtype):
-        return Column.from_categories(column.name, column.cells.astype(object), factorize_cells), task
-    none_indices = np.flatnonzero(np.isin(column.distinct_values, ["None", "none", "NONE"]))
-    if not len(none_indices):
-        return column, task
-    is_none = column.values == none_indices[0]
-    # Rows to be predicted are few, or come last. Otherwise "none" is a class like any other.
-    if is_none.mean() < 0.2 or is_none[is_none.argmax() :].all():
-        return replace(column, values=np.where(is_none, np.nan, column.values)), task
-    note = _("{label} is read as a class: if it means no label, write ? instead.")
-    notes.append(note.format(label=column.distinct_values[none_indices[0]]))
-    return column, task
+def _check_numbers(column: Column, is_used: np.ndarray) -> None:
+    if column.is_invalid is not None and len(invalid := column.cells[column.is_invalid & is_used][:1]):
+        message = _(
+            "{name} is a column of numbers, but {row} has {cell!r}: write a number in the column's unit "
+            "or ?, or leave the column out with {option}."
+        )
+        details = {"cell": format_list(invalid), "option": format_option("drop", column.name)}
+        raise ValueError(message.format(name=column.name, row=format_rows(invalid.index), **details))
 
 
-def _infer_numeric_task(column: Column, notes: list[str]) -> Task:
-    task = infer_task(column.to_series().dropna())
-    if (
-        task == "regression"
-        and column.is_integer
-        and column.distinct_count <= min(30, len(column.values) / 3)
-    ):
-        note = _("{name} is read as a measurement: if its {count} values are classes, use {option}.")
-        option = format_option("task", "classification")
-        notes.append(note.format(name=column.name, count=column.distinct_count, option=option))
-    return task
+def _describe_outliers(column: Column) -> list[str]:
+    """Return a note if a few numbers lie ten times the usual range outside it, and far from the rest."""
+    numbers = column.values.dropna()
+    if not column.is_numeric or len(numbers) < 8:
+        return []
+    low, high = np.quantile(numbers, [0.1, 0.9], method="nearest")
+    margin = 10 * (high - low)
+    distances = np.maximum(low - numbers, numbers - high).to_numpy()
+    outliers = numbers[distances > max(margin, 3 * distances[distances <= margin].max())]
+    if not margin or not 0 < len(outliers) <= 2 + len(distances) / 100:
+        return []
+    note = _("{name} has a value far outside the rest, so check it: {values} ({rows}).")
+    values = format_list((f"{value:g}" for value in outliers), 5)
+    return [note.format(name=column.name, values=values, rows=format_rows(outliers.index))]

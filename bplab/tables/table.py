@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
 from html import escape
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,12 +12,13 @@ from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from bplab.i18n import N_, _
 from bplab.tables.cells import format_list
+from bplab.tables.options import format_option
 from bplab.utils.files import DATA
 
 Task = Literal["classification", "regression"]
 MAX_CLASSES = 100
 MAX_LISTED_INPUTS = 40
-CLASS_NAME = re.compile(r"class|labels?|类别|分类|标签", re.IGNORECASE)
+CLASS_COLUMN_NAME = re.compile(r"class|labels?|类别|分类|标签", re.IGNORECASE)
 UNUSED_ROLES = {
     "id": N_("id, not used"),
     "date": N_("date or time, not used"),
@@ -28,8 +28,7 @@ UNUSED_ROLES = {
 }
 
 
-@dataclass(frozen=True)
-class ReadReport:
+class ReadReport(NamedTuple):
     """How a file or a DataFrame was read."""
 
     description: str
@@ -67,7 +66,8 @@ class Table:
         report: ReadReport | None = None,
     ):
         self.features = pd.DataFrame(features).rename(columns=str)
-        self.units, self.report = dict(units or {}), report
+        self.units = dict(units or {})
+        self.report = report or ReadReport("", {}, [])
         check_frame(self.features)
         if np.shape(labels) != (len(self),):
             message = _("labels must have shape ({count},), one label for each row, got {shape}.")
@@ -124,16 +124,15 @@ class Table:
 
     def summary(self) -> str:
         """Return the row count, each column's role and any notes on how the table was read."""
-        default_roles = dict.fromkeys(self.features, "input") | {self.labels.name: "label"}
-        report = self.report or ReadReport("", default_roles, [])
+        roles = self.report.roles or dict.fromkeys(self.features, "input") | {self.labels.name: "label"}
         lines = [_("{count:,} rows").format(count=len(self))]
-        lines[0] += f" ({report.description})" if report.description else ""
-        for number, (name, role) in enumerate(report.roles.items(), 1):
+        lines[0] += f" ({self.report.description})" if self.report.description else ""
+        for number, (name, role) in enumerate(roles.items(), 1):
             if role != "input" or number <= MAX_LISTED_INPUTS:
                 lines.append(f"{number:>4}  {name}: {self._describe_column(name, role)}")
-        if unlisted_count := list(report.roles.values())[MAX_LISTED_INPUTS:].count("input"):
+        if unlisted_count := list(roles.values())[MAX_LISTED_INPUTS:].count("input"):
             lines.append(" " * 6 + _("and {count:,} more inputs").format(count=unlisted_count))
-        return "\n".join([*lines, *(_("Note: {note}").format(note=note) for note in report.notes)])
+        return "\n".join([*lines, *(_("Note: {note}").format(note=note) for note in self.report.notes)])
 
     def _describe_column(self, name: str, role: str) -> str:
         if role == "label":
@@ -169,7 +168,7 @@ class Table:
 
     def _repr_html_(self) -> str:
         rows = self.to_frame().to_html(max_rows=20, max_cols=20, show_dimensions="truncate")
-        summary = f"<pre>{escape(self.summary())}</pre>" if self.report else ""
+        summary = f"<pre>{escape(self.summary())}</pre>" if self.report.roles else ""
         return f'<div class="tex2jax_ignore mathjax_ignore">{summary}{rows}</div>'  # $ is no formula here
 
 
@@ -178,6 +177,21 @@ def check_frame(frame: pd.DataFrame) -> None:
         raise ValueError(
             _("A table needs at least one row and one column, and a unique name for each column.")
         )
+
+
+def check_labels(table: Table) -> None:
+    """Raise ValueError if `table` has nothing to learn, or too many classes."""
+    labels = table.labels
+    if labels.nunique() < 2:
+        message = _("Every row has the label {label} in {name}: add other rows, or use {option}.")
+        raise ValueError(
+            message.format(label=labels.iloc[0], name=labels.name, option=format_option("label"))
+        )
+    is_fractional = labels.dtype.kind == "f" and (labels % 1).any()
+    if len(table.classes) > (min(MAX_CLASSES, max(10, len(table) / 2)) if is_fractional else MAX_CLASSES):
+        message = _("{name} has {count:,} values, too many for classes: use bp.Regressor or {option}.")
+        option = format_option("task", "regression")
+        raise ValueError(message.format(name=labels.name, count=len(table.classes), option=option))
 
 
 def infer_task(labels: pd.Series) -> Task:
@@ -194,7 +208,7 @@ def infer_task(labels: pd.Series) -> Task:
     if (values != values.round()).any() or len(values) > min(MAX_CLASSES, len(labels) / 2):
         return "regression"
     is_balanced = np.ptp(values) + 1 == len(values) and counts.min() >= max(5, counts.max() / 2)
-    is_classes = len(values) <= 10 or is_balanced or CLASS_NAME.fullmatch(str(labels.name))
+    is_classes = len(values) <= 10 or is_balanced or CLASS_COLUMN_NAME.fullmatch(str(labels.name))
     return "classification" if is_classes else "regression"
 
 

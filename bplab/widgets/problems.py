@@ -10,11 +10,11 @@ from IPython import get_ipython
 
 import bplab as bp
 from bplab.datasets.dataset import Dataset
-from bplab.datasets.splits import hold_out
 from bplab.i18n import _
 from bplab.plots.style import format_subscript
 from bplab.tables.encoding import Encoder
 from bplab.tables.reading import to_table
+from bplab.tables.splits import hold_out
 from bplab.tables.table import Table
 
 Rows = Dataset | Table

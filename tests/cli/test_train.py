@@ -72,7 +72,7 @@ def test_train_passes_the_seven_settings():
     [
         ("--save notes.txt", "--overwrite"),
         ("--save melons.csv --overwrite", "the table itself"),
-        ("--save nowhere/m.json", "no directory"),
+        ("--save nowhere/m.json", "directory nowhere does not exist"),
         ("--label colour", "no column colour"),
         ("--rate fast", "--rate fast"),
         ("--rate annealed", "--rate annealed"),

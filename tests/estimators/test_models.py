@@ -92,7 +92,7 @@ def test_cross_validate_matches_scikit_learn(load):
 
 
 def test_cross_validate_warns_of_divergence():
-    with pytest.warns(DivergenceWarning, match="of 5 folds"):
+    with pytest.warns(DivergenceWarning, match="5 of 5"):
         bp.cross_validate(bp.wine(), activation=bp.Identity(), output=bp.Identity(), rate=50)
 
 

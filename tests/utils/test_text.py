@@ -30,4 +30,4 @@ def test_decode_text_rejects_other_bytes():
 def test_decode_text_reads_every_common_character_as_gbk():
     pairs = (bytes([lead, trail]) for lead in range(0xA1, 0xFF) for trail in range(0xA1, 0xFF))
     content = b"".join(pair for pair in pairs if "\ufffd" not in pair.decode("gb2312", "replace"))
-    assert decode_bytes(content) == (content.decode("gbk"), "GBK", False)
+    assert decode_bytes(content) == (content.decode("gbk"), "GBK")

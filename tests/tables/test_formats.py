@@ -1,7 +1,7 @@
 import openpyxl
 import pytest
 
-from bplab.tables.raw_table import read_text_rows
+from bplab.tables.formats import read_text_rows
 
 
 @pytest.mark.parametrize("separator", [",", "\t", ";", "，"])

@@ -1,0 +1,136 @@
+"""From a table and the keywords of `Classifier.fit` to a Trial, with defaults for the rest."""
+
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from bplab.components.activations import Identity, Logistic, ReLU, Softmax
+from bplab.components.initializers import Uniform, Xavier
+from bplab.components.optimizers import Adam, Momentum
+from bplab.components.schedules import MAX_EPOCHS, Annealed, Linear
+from bplab.datasets.dataset import Dataset
+from bplab.i18n import _
+from bplab.network import Network
+from bplab.tables.table import Table
+from bplab.training import TrainingConfig, Trial
+from bplab.utils.validation import validate_int
+
+KEYWORDS = {
+    "units",
+    "activation",
+    "output",
+    "init",
+    "words",
+    "scale",
+    *(f.name for f in fields(TrainingConfig)),
+}
+STOPPING_KEYWORDS = {"epochs", "penalty", "target_error"}
+TUNED_KEYWORDS = {"activation", "output", "init", "rate", "batch_size", "loss", "optimizer"}
+MIN_SELECTION_ROWS = {"classification": 51, "regression": 16}  # fewer rows leave too few to validate on
+SCALED_PENALTIES = [0.005, 0.2, 1, 3]  # the penalties to try, times the row count
+MAX_SMALL_TABLE_ROWS = 2_500  # a larger table trains with Adam on mini-batches, on a budget of samples
+BATCH_SAMPLE_COUNT = 300_000
+MIN_BATCH_EPOCHS = 6
+BATCH_SCALED_PENALTIES = [1.0, 30.0]
+
+
+class EstimatorConfig:
+    """The user's `settings` for `table`, and the set of defaults that they leave in force."""
+
+    def __init__(self, table: Table, settings: dict[str, Any]):
+        if unknown := settings.keys() - KEYWORDS:
+            message = _("Unknown setting {names}: see help(bp.Classifier.fit) for units and the others.")
+            raise ValueError(message.format(names=", ".join(unknown)))
+        self.table = table
+        self.encoding = {name: settings[name] for name in settings.keys() & {"words", "scale"}}
+        # None stands for the default, except for batch_size, where it means accumulated BP.
+        self.explicit = {
+            name: value
+            for name, value in settings.items()
+            if name not in self.encoding and (value != 1 if name == "batch_size" else value is not None)
+        }
+        has_stopping_rule = bool(STOPPING_KEYWORDS & self.explicit.keys())
+        self.is_selecting = len(table) >= MIN_SELECTION_ROWS[table.task] and not has_stopping_rule
+        self.is_customized = bool(TUNED_KEYWORDS & self.explicit.keys())
+        self.is_tuned = self.is_selecting and not self.is_customized  # those defaults work only as a whole
+        self.uses_batches = (
+            self.is_tuned and len(table) > MAX_SMALL_TABLE_ROWS and "batch_size" not in settings
+        )
+
+    def list_penalties(self, row_count: int) -> list[float]:
+        """Return the penalties to compare on `row_count` rows of the table, or none without selection."""
+        scaled_penalties = SCALED_PENALTIES[1::2] if row_count >= 10_000 else SCALED_PENALTIES
+        if self.uses_batches:  # the fewest epochs leave no time to overfit
+            is_brief = len(self.table) * MIN_BATCH_EPOCHS >= BATCH_SAMPLE_COUNT
+            scaled_penalties = [] if is_brief else BATCH_SCALED_PENALTIES
+        penalties = [_round_to_one_digit(scaled / max(row_count, 300)) for scaled in scaled_penalties]
+        return penalties if self.is_selecting else []
+
+    def create_trial(self, data: Dataset) -> Trial:
+        """Return the trial that trains on `data`, which encodes the table or a part of it."""
+        class_count = len(self.table.classes)
+        is_softmax = isinstance(self.explicit.get("output"), Softmax)
+        settings: dict[str, Any] = {  # the book's network and standard BP, for about a million steps
+            "units": max(8, 2 * class_count),
+            "activation": Logistic(),
+            "output": Logistic(),
+            "init": Uniform(-0.5, 0.5),
+            "loss": "cross-entropy" if is_softmax else "squared",
+            "rate": 0.1 * self._get_rate_factor(),
+            "epochs": int(np.clip(1_000_000 / len(self.table) / max(1, data.x.shape[1] / 100), 5, 1000)),
+        }
+        if (
+            self.is_tuned or self.table.task == "regression"
+        ):  # the book's rate is too large for a linear output
+            settings |= self._get_tuned_defaults(data, settings["epochs"])
+        if self.uses_batches:
+            settings |= self._get_batch_defaults(data)
+        settings |= self.explicit
+        units, activation, output, init = map(settings.pop, ["units", "activation", "output", "init"])
+        hidden_sizes = np.ravel(units).tolist()
+        output_count = max(1, class_count) if class_count > 2 or is_softmax else 1
+        sizes = [data.x.shape[1], *([] if hidden_sizes == [0] else hidden_sizes), output_count]
+        return Trial(Network(sizes, activation, output, init, settings.get("seed", 0)), data, **settings)
+
+    def _get_tuned_defaults(self, data: Dataset, textbook_epochs: int) -> dict[str, Any]:
+        """Return the settings that benchmarks/accuracy.py measures."""
+        row_count = len(self.table)
+        epochs = min(max(100, 20_000 / row_count), 4000 / np.sqrt(row_count))
+        epochs = max(10, int(epochs / np.sqrt(max(1, data.x.shape[1] / 40))))
+        epochs = self.explicit.get("epochs", textbook_epochs if self.is_customized else epochs)
+        decay_epochs = max(1, validate_int("epochs", epochs, 0, MAX_EPOCHS) // 12)
+        # A step changes a net input by the rate times the squared length of x, so a long x needs less.
+        squared_length = np.einsum("ij,ij", data.x, data.x) / len(data) + 1
+        if self.table.task == "regression":
+            settings: dict[str, Any] = {"output": Identity(), "loss": "squared"}
+            rate = min(0.03, 0.5 / squared_length)
+        else:
+            settings = {
+                "output": Softmax() if len(self.table.classes) > 2 else Logistic(),
+                "loss": "cross-entropy",
+            }
+            rate = min(0.05, 3 / squared_length)
+        settings["rate"] = Annealed(_round_to_one_digit(rate) * self._get_rate_factor(), decay_epochs)
+        units = 32 if row_count <= MAX_SMALL_TABLE_ROWS else 64
+        return settings | {"units": units, "activation": ReLU(), "init": Xavier(), "epochs": epochs}
+
+    def _get_batch_defaults(self, data: Dataset) -> dict[str, Any]:
+        """Return the settings that replace the tuned ones on a large table."""
+        epochs = max(MIN_BATCH_EPOCHS, round(BATCH_SAMPLE_COUNT / len(self.table)))
+        # Adam moves each weight by about the rate, and so a net input by up to the rate times the sum of |x|.
+        rate = _round_to_one_digit(min(0.02, 0.5 / (np.abs(data.x).sum() / len(data) + 1)))
+        schedule = Linear(rate, _round_to_one_digit(rate / 40), epochs)
+        penalty = _round_to_one_digit(BATCH_SCALED_PENALTIES[0] / len(data))
+        return {"optimizer": Adam(), "batch_size": 64, "epochs": epochs, "rate": schedule, "penalty": penalty}
+
+    def _get_rate_factor(self) -> float:
+        """Return the factor on the default rate that keeps an optimizer's steps as long as plain BP's."""
+        optimizer = self.explicit.get("optimizer")
+        if isinstance(optimizer, Momentum):
+            return 1 - optimizer.beta
+        return 0.1 if isinstance(optimizer, Adam) else 1
+
+
+def _round_to_one_digit(value: float) -> float:
+    return float(f"{value:.1g}")
