@@ -77,10 +77,11 @@ class NetworkDiagram:
             )
         name_width = 0.0  # as a fraction of the Axes
         if names is not None and len(names) <= MAX_NAMES:
-            size, offset = min(8.5, 0.85 * height / len(names)), (-self.diameters[0] / 2 - 3, 0)
+            font_size = min(8.5, 0.85 * height / len(names))
+            offset = (-self.diameters[0] / 2 - 3, 0)
             for name, center in zip(names, self.centers[0], strict=True):
                 name = style.truncate_text(name, 24)
-                text = self._draw_text(center, name, size, offset, ha="right", **style.LITERAL_TEXT)
+                text = self._draw_text(center, name, font_size, offset, ha="right", **style.LITERAL_TEXT)
                 name_width = np.clip(text.get_window_extent().width / ax.bbox.width, name_width, 0.5)
         ax.set(xlim=(-0.16 - 1.3 * name_width / (1 - name_width), 1.16), ylim=(-0.1, 1))
         ax.set_axis_off()
