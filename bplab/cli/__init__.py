@@ -13,7 +13,7 @@ from importlib import import_module
 from bplab import __version__
 from bplab.i18n import _
 
-COMMANDS = ["start", "train", "classify", "grade", "report"]
+COMMANDS = ["start", "train", "classify", "grade", "mark", "report"]
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,5 +1,5 @@
-"""Mark the notebooks that students hand in.
+"""Mark the exercise notebooks and lab reports that students hand in.
 
-`pipeline` lists the steps. `collection` finds the files, `submission` reads one, `session` runs its cells in
-a confined `worker`, `marking` judges the answers outside it, and `gradebook` and `pages` write the results.
+`pipeline` lists the steps. `collection` and `selection` find the submissions, `autograder` runs them, and
+`assignment` gives each to a student. `gradebook` is the store, and `revisions` exports and imports its sheet.
 """

@@ -1,157 +1,138 @@
 """The steps of grading a class, in order."""
 
 import tempfile
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from joblib import cpu_count
-
-from bplab.grading.collection import Collector, Entry
+from bplab.grading.assignment import assign_submissions
+from bplab.grading.autograder import Autograder, Limits
+from bplab.grading.collection import Collector
 from bplab.grading.gradebook import Gradebook
-from bplab.grading.marking import mark_submission
-from bplab.grading.pages import Pages
-from bplab.grading.process import Launcher, Limits
-from bplab.grading.results import Result
-from bplab.grading.roster import Roster, RosterCheck, read_roster
+from bplab.grading.intake import mark_submissions, store_submissions
+from bplab.grading.migration import migrate_sheet
+from bplab.grading.pages import ClassSummary, render_pages, write_pages
+from bplab.grading.revisions import SheetImporter, record_revision
+from bplab.grading.roster import read_roster
 from bplab.grading.rubric import Rubric
-from bplab.grading.similarity import find_similar_pairs, get_label, list_similarity_flags
-from bplab.grading.submission import read_submission, select_submissions
-from bplab.grading.summary import Summary
-from bplab.i18n import _, get_language, use_language
-from bplab.utils.progress import create_progress_bar
-
-MAX_WORKERS = 8
+from bplab.grading.selection import select_submissions
+from bplab.grading.sheet import LEADING_COLUMNS, check_sheet_is_closed, write_sheet
+from bplab.i18n import _
 
 
-@dataclass(frozen=True)
-class GradingOptions:
-    paths: list[Path]
+@dataclass
+class GradingRun:
+    """One run of `bplab grade`. `settings` has the options that were given, of those that are remembered."""
+
     sheet_path: Path
-    limits: Limits
-    source_path: Path | None = None
+    paths: list[Path] = field(default_factory=list)
     roster_path: Path | None = None
-    update: bool = False
+    settings: dict[str, object] = field(default_factory=dict)
+    update: bool = True
     force: bool = False
 
+    def __post_init__(self) -> None:
+        self.feedback_directory = self.sheet_path.with_name(f"{self.sheet_path.stem}-feedback")
+        self.summary_path = self.sheet_path.with_name(f"{self.sheet_path.stem}-summary.html")
+        self.notices: dict[str, list[str]] = {}  # the names to print, by title
 
-@dataclass(frozen=True)
-class Outcome:
-    pages: Pages
-    summary: Summary
-    marked_count: int
-    ignored_files: list[str]
-    superseded_files: list[str]
-    confinement_levels: set[str]
+    def execute(self) -> ClassSummary:
+        """Update the gradebook in one transaction, then export it."""
+        check_sheet_is_closed(self.sheet_path)
+        with closing(Gradebook(self.sheet_path)) as gradebook, gradebook.transaction(erase=self.force):
+            rubric = self._open_gradebook(gradebook)
+            replaced_entries = self._import_sheets(gradebook)
+            other_files = self._collect_submissions(gradebook, rubric) if self.paths else []
+            with Autograder(
+                rubric, Limits(gradebook.settings.seconds, gradebook.settings.megabytes)
+            ) as autograder:
+                marked = mark_submissions(gradebook, autograder)
+                replaced_entries += self._import_sheets(gradebook)  # it may have been saved meanwhile
+                assign_submissions(gradebook)
+                self.marked_count = len(
+                    {*marked, *mark_submissions(gradebook, autograder)}
+                )  # with the new ids
+                self.confinement_levels = autograder.confinement_levels
+            self.notices[_("Entries that the sheet replaced")] = replaced_entries
+            summary = ClassSummary(gradebook, rubric, other_files)
+            pages = render_pages(summary, self.summary_path, self.feedback_directory)
+            table = record_revision(gradebook, summary.rows)
+            gradebook.settings.sheet_names = list({*gradebook.settings.sheet_names, self.sheet_path.name})
+        text_columns = [*LEADING_COLUMNS, *next(iter(gradebook.settings.roster.values()), {})]
+        entries = {text for student in gradebook.students for text in student.entries.values()}
+        write_sheet(self.sheet_path, table, text_columns, entries)
+        write_pages(pages, self.feedback_directory)
+        return summary
 
-
-def grade_class(options: GradingOptions) -> Outcome:
-    """Mark the submissions, and write the grade sheet and its pages. A ValueError writes nothing."""
-    rubric = Rubric(options.source_path)
-    roster = read_roster(options.roster_path) if options.roster_path else {}
-    own_paths = _list_own_paths(
-        open_gradebook(options, rubric), options
-    )  # a bad sheet fails before the slow part
-    with (
-        tempfile.TemporaryDirectory(prefix="bplab-", ignore_cleanup_errors=True) as directory,
-        closing(Launcher(Path(directory))) as launcher,
-    ):
-        entries = Collector(Path(directory)).collect_entries(options.paths)
-        entries = [entry for entry in entries if entry.is_named or not entry.location.startswith(own_paths)]
-        submissions, others = select_submissions(entries, rubric)
-        if not any(entry.path for entry in submissions):
-            message = _(
-                "Found no exercise notebooks to mark: give .ipynb files, or directories or zips of them."
+    def _open_gradebook(self, gradebook: Gradebook) -> Rubric:
+        """Apply the options, and migrate a sheet that has no gradebook."""
+        settings = gradebook.settings
+        is_new = not settings.points
+        if not (self.update or self.force) and (self.sheet_path.exists() or not is_new):
+            message = _("{path} exists: add --update to keep your entries, or --force to start afresh.")
+            raise FileExistsError(message.format(path=self.sheet_path if is_new else gradebook.path))
+        vars(settings).update(self.settings)
+        if Path(settings.source_path).is_file():
+            settings.source_digest = gradebook.store_file(Path(settings.source_path).read_bytes())
+        rubric = load_rubric(gradebook)
+        settings.points = {item.id: item.points for item in rubric.items}
+        old_sheets = [
+            path for path in (self.sheet_path, self.sheet_path.with_suffix(".csv")) if path.exists()
+        ]
+        if is_new and self.update and old_sheets:
+            migrate_sheet(gradebook, old_sheets[0], rubric)
+        elif is_new and not self.paths:
+            raise ValueError(
+                _("{path} has no gradebook yet: give the submissions.").format(path=self.sheet_path)
             )
-            raise ValueError(next((entry.error for entry in submissions), message))
-        results = mark_submissions(submissions, rubric, launcher, options.limits)
+        elif not is_new:
+            settings.sheet_names.append(self.sheet_path.name)
+        if self.roster_path:
+            settings.roster, skipped_rows = read_roster(self.roster_path)
+            self.notices[_("Rows of the roster without an id, so not read")] = skipped_rows
+        for cells in settings.roster.values():
+            gradebook.add_student(cells["student_id"])
+        return rubric
 
-    pages = open_gradebook(options, rubric)  # the teacher may have saved the sheet meanwhile
-    ignored_files = [entry.file for entry in others]
-    superseded_files, summary = update_gradebook(pages.gradebook, results, roster, rubric, ignored_files)
-    pages.validate_paths()
-    pages.import_written_answers()
-    pages.gradebook.save()
-    pages.write_feedback()
-    pages.write_written_answers()
-    pages.write_page(pages.summary_path, "summary.html", summary=summary, get_label=get_label)
-    return Outcome(pages, summary, len(results), ignored_files, superseded_files, launcher.confinement_levels)
+    def _import_sheets(self, gradebook: Gradebook) -> list[str]:
+        """Import the .csv and the .xlsx, if the gradebook was exported to both."""
+        paths = filter(Path.exists, map(self.sheet_path.with_name, set(gradebook.settings.sheet_names)))
+        return [entry for path in paths for entry in SheetImporter(gradebook, path).import_rows()]
 
-
-def open_gradebook(options: GradingOptions, rubric: Rubric) -> Pages:
-    source_name = options.source_path.name if options.source_path else ""
-    gradebook = Gradebook(options.sheet_path, {item.id: item.points for item in rubric.items}, source_name)
-    if gradebook.path.exists() and not options.force:
-        if not options.update:
-            message = _("{path} exists: add --update to keep what you typed in it, or --force to replace it.")
-            raise FileExistsError(message.format(path=gradebook.path))
-        gradebook.load()
-    pages = Pages(gradebook, rubric)
-    pages.validate_paths()
-    return pages
-
-
-def mark_submissions(
-    submissions: dict[Entry, list[Entry]], rubric: Rubric, launcher: Launcher, limits: Limits
-) -> list[Result]:
-    language = get_language()
-
-    def mark_entry(entry: Entry) -> Result:
-        with use_language(language):
-            return mark_submission(
-                read_submission(entry, submissions[entry], rubric), rubric, launcher, limits
-            )
-
-    with (
-        ThreadPoolExecutor(min(cpu_count(), MAX_WORKERS)) as pool,
-        create_progress_bar(_("Grading"), len(submissions), delay=0) as bar,
-    ):
-        try:
-            futures = [pool.submit(mark_entry, entry) for entry in submissions]
-            for future in as_completed(futures):
-                future.result()
-                bar.update()
-        except BaseException:
-            limits.interrupt.set()
-            pool.shutdown(cancel_futures=True)
-            raise
-    return [future.result() for future in futures]
+    def _collect_submissions(self, gradebook: Gradebook, rubric: Rubric) -> list[str]:
+        """Store the submissions. Return the other files."""
+        own_paths = [self.sheet_path, self.roster_path, gradebook.settings.source_path, gradebook.path]
+        own_paths += [
+            self.feedback_directory,
+            self.summary_path,
+            self.sheet_path.with_name(f"{self.sheet_path.stem}-marking"),
+        ]
+        own_locations = tuple(Path(path).resolve().as_posix() for path in own_paths if path)
+        with tempfile.TemporaryDirectory(prefix="bplab-") as directory:
+            collector = Collector(Path(directory))
+            files = [
+                file
+                for file in collector.collect_files(self.paths)
+                if file.is_named or not file.location.startswith(own_locations)
+            ]
+            selected = select_submissions(files, rubric)
+            if not selected:
+                raise ValueError(_("Found no exercise notebooks or lab reports in the given paths."))
+            repeated_files = store_submissions(gradebook, selected)
+        used_files = {file for members in selected.values() for file in members.values()}
+        other_files = [file.file for file in files if file not in used_files]
+        self.notices[_("Handed in before, so not used again")] = repeated_files
+        self.notices[_("Links and unreadable directories, skipped")] = collector.skipped_paths
+        self.notices[_("Not submissions, so not marked")] = other_files
+        return other_files
 
 
-def update_gradebook(
-    gradebook: Gradebook, results: list[Result], roster: Roster, rubric: Rubric, ignored_files: list[str]
-) -> tuple[list[str], Summary]:
-    """Bring the rows up to date in memory. Return the superseded files, and the summary of the class."""
-    is_new = not gradebook.rows
-    gradebook.roster = roster or gradebook.roster
-    files = {result.file for result in results} | {row.file for row in gradebook.rows if row.file}
-    roster_check = RosterCheck(gradebook.roster, list(files))
-    for result in results:
-        roster_check.fill_identity(result)
-    superseded_files = gradebook.add_results(results)
-    rows = roster_check.add_absentees(gradebook.rows)
-    rows = gradebook.rows = roster_check.sort_rows(rows) if is_new else rows
-
-    duplicate_flags, roster_flags = (
-        gradebook.list_duplicate_id_flags(),
-        roster_check.list_flags(rows, ignored_files),
-    )
-    flags = {row: duplicate_flags.get(row, []) + roster_flags.get(row, []) for row in rows}
-    similar_pairs = find_similar_pairs(rows, rubric)
-    similarity_flags = list_similarity_flags(similar_pairs)
-    for row in rows:
-        row.update_cells(list(gradebook.points), flags[row] + similarity_flags.get(row, []))
-        if row.result and not (row.result.is_readable and row.student_id):
-            flags[row] = flags[row] + row.result.problems
-    submitted, absentees = [row for row in rows if row.file], list(filter(roster_check.is_absent, rows))
-    return superseded_files, Summary(
-        rubric, submitted, absentees, {row: flags[row] for row in submitted if flags[row]}, similar_pairs
-    )
-
-
-def _list_own_paths(pages: Pages, options: GradingOptions) -> tuple[str, ...]:
-    """Return the teacher's files and the grader's outputs, which may lie among the submissions."""
-    paths = [pages.feedback_directory, pages.written_path, pages.summary_path, pages.gradebook.state_path]
-    paths += filter(None, [options.sheet_path, options.source_path, options.roster_path])
-    return tuple(path.resolve().as_posix() for path in paths)
+def load_rubric(gradebook: Gradebook) -> Rubric:
+    """Return the rubric of the stored --exercises, or else the published one."""
+    settings = gradebook.settings
+    if not settings.source_path:
+        return Rubric()
+    with tempfile.TemporaryDirectory(prefix="bplab-") as directory:
+        path = Path(directory, Path(settings.source_path).name)
+        path.write_bytes(gradebook.read_file(settings.source_digest))
+        return Rubric(path)

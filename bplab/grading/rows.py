@@ -1,110 +1,131 @@
-"""One student's row of the grade sheet: the grader's values, overridden by what the teacher typed."""
+"""The gradebook as rows: each student's cells, and the notes that depend on the rest of the class."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from bplab.grading import format1
-from bplab.grading.results import Result
-from bplab.grading.sheet import Cells, replace_unprintable
+from bplab.grading.assignment import find_claims, find_path_owners
+from bplab.grading.gradebook import Gradebook
+from bplab.grading.records import IGNORED_ID, REPORT, Cells, Student
+from bplab.grading.roster import get_id_key
+from bplab.grading.sheet import remove_notes, replace_unprintable
 from bplab.i18n import _
 
 
 @dataclass(eq=False)
-class Row:
-    cells: Cells = field(default_factory=dict)  # as last written
-    typed: Cells = field(default_factory=dict)  # of `notes`, only the teacher's part
-    generated_notes: list[str] = field(default_factory=list)
-    result: Result | None = None  # None for an absentee, a row that the teacher added, or a format-1 row
-    written_html: dict[str, str] = field(default_factory=dict)
-    outdated_marks: list[str] = field(default_factory=list)  # typed before the answer last changed
-    superseded_digests: list[str] = field(default_factory=list)
+class GradeRow:
+    student: Student
+    cells: Cells
+    doubts: list[str] = field(default_factory=list)  # about its id or files
+    notes: list[str] = field(default_factory=list)  # all but the teacher's
+    typed_notes: str = ""
+    overridden_columns: list[str] = field(default_factory=list)  # where the grader's mark differs
+    is_absent: bool = False
 
     @property
-    def student_id(self) -> str:
-        return self.get_value("student_id")
+    def label(self) -> str:
+        return self.student.student_id or self.cells["file"] or self.cells["name"]
 
-    @property
-    def name(self) -> str:
-        return self.get_value("name")
-
-    @property
-    def file(self) -> str:
-        return self.result.file if self.result else self.cells.get("file", "")
-
-    def get_value(self, column: str) -> str:
-        """Return the id or name: the teacher's, else the notebook's, else the one last written."""
-        if self.result:
-            return self.typed.get(column) or getattr(self.result, column)
-        return self.cells.get(column, "")
-
-    def record_edits(self, cells: Cells) -> None:
-        """Take each cell that differs from the last written one as typed. An emptied cell is the grader's."""
-        changed = {column for column in cells if cells[column] != self.cells.get(column, "")}
-        self.typed = {column: cells[column] for column in cells if column in changed or column in self.typed}
-        self.typed["notes"] = remove_notes(cells.get("notes", ""), self.generated_notes)
-        self.typed = {column: value for column, value in self.typed.items() if value and column != "total"}
-        self.outdated_marks = [column for column in self.outdated_marks if column not in changed]
-        self.cells = cells
-
-    def set_result(self, result: Result) -> None:
-        """Give the row a new or regraded submission."""
-        if previous := self.result:
-            if previous.digest != result.digest:
-                self.superseded_digests.append(previous.digest)
-            self.outdated_marks += [
-                column
-                for column in result.marks
-                if column in self.typed
-                and column not in self.outdated_marks
-                and self.written_html.get(column) != result.written_html.get(column)
-            ]
-        elif self.file:  # no record of what was written, so a cell is typed if the grader would not write it
-            generated = get_generated_cells(result) | {"file": self.file}
-            typed = format1.remove_generated_cells(self.typed)
-            self.typed = {column: value for column, value in typed.items() if value != generated.get(column)}
-        self.result, self.written_html = result, result.written_html
-
-    def update_cells(self, item_ids: list[str], flags: list[str]) -> None:
-        """Recompute the cells. `flags` are the notes that depend on the rest of the class."""
-        self.cells |= (get_generated_cells(self.result) if self.result else {}) | self.typed
-        self.cells["total"] = f"{self.get_total(item_ids):g}"
-        self.generated_notes = [replace_unprintable(note) for note in flags + self._list_result_notes()]
-        typed_notes = remove_notes(self.typed.get("notes", ""), self.generated_notes)
-        self.cells["notes"] = "; ".join(filter(None, [*self.generated_notes, typed_notes]))
-        self.cells = {column: replace_unprintable(value).strip() for column, value in self.cells.items()}
-
-    def get_total(self, item_ids: list[str]) -> float:
-        return round(sum(float(self.cells.get(item_id) or 0) for item_id in item_ids), 6)
-
-    def list_overridden_marks(self) -> list[str]:
-        """Return the ids of the items whose typed mark differs from the grader's."""
-        marks = self.result.marks if self.result else {}
-        return [
-            item_id
-            for item_id, mark in marks.items()
-            if mark is not None and float(self.typed.get(item_id, mark)) != mark
-        ]
-
-    def _list_result_notes(self) -> list[str]:
-        if not self.result:
-            return []
-        item_ids_by_reason = defaultdict(list)
-        for item_id, feedback in self.result.feedback.items():
-            item_ids_by_reason[feedback.reason].append(item_id)
-        item_ids_by_reason[_("your mark is kept, and the grader's differs")] = self.list_overridden_marks()
-        item_ids_by_reason[_("the answer changed after you marked it")] = self.outdated_marks
-        item_ids_by_reason[_("to be marked")] = [key for key in self.result.marks if not self.cells[key]]
-        notes = [f"{', '.join(ids)}: {reason}" for reason, ids in item_ids_by_reason.items() if ids]
-        return self.result.problems + notes
+    def add_notes(self, notes: list[str]) -> None:
+        self.notes += dict.fromkeys(replace_unprintable(note).strip() for note in notes)
+        self.typed_notes = remove_notes(self.student.entries.get("notes", ""), self.notes)
+        self.cells["notes"] = "; ".join(filter(None, [*self.notes, self.typed_notes]))
 
 
-def get_generated_cells(result: Result) -> Cells:
-    marks = {item_id: "" if mark is None else f"{mark:g}" for item_id, mark in result.marks.items()}
-    return {"file": result.file, "student_id": result.student_id, "name": result.name, **marks}
+def create_rows(gradebook: Gradebook, other_files: list[str]) -> list[GradeRow]:
+    """Return the rows in the roster's order. An absentee's note names any file that may be theirs."""
+    roster, claims = gradebook.settings.roster, find_claims(gradebook)
+    files_by_owner = {get_id_key(claim[0]): student.submissions[-1].file for student, claim in claims.items()}
+    for file in other_files + [student.submissions[-1].file for student in claims]:
+        files_by_owner |= dict.fromkeys(map(get_id_key, find_path_owners(file, roster, use_names=True)), file)
+    has_reports = any(s.get_submission(REPORT).file or REPORT in s.entries for s in gradebook.students)
+    rows = []
+    for student in sort_students(gradebook):
+        key = get_id_key(student.student_id)
+        if not (student.submissions or student.entries or key in roster):
+            continue
+        row = GradeRow(student, get_identity(gradebook, student))
+        _add_marks(row, gradebook, has_reports)
+        row.cells = {column: replace_unprintable(text).strip() for column, text in row.cells.items()}
+        row.doubts = [_("unassigned"), claims[student][1]] if student in claims else _list_doubts(row, roster)
+        row.doubts = list(filter(None, row.doubts))
+        if error := student.get_submission().error:
+            row.doubts.append(_("unreadable: {error}").format(error=error.rstrip(".。")))
+        row.is_absent = key in roster and not student.submissions
+        row.add_notes(row.doubts + _list_marking_notes(row, list(gradebook.settings.points), has_reports))
+        if row.is_absent and key in files_by_owner:
+            row.add_notes([_("but see {file}").format(file=files_by_owner[key])])
+        rows.append(row)
+    return rows
 
 
-def remove_notes(text: str, notes: list[str]) -> str:
-    """Return what is left of a `notes` cell without the given notes."""
-    for note in sorted(notes, key=len, reverse=True):
-        text = text.replace(note, "", 1)
-    return "; ".join(filter(str.strip, text.split("; "))).strip("; ")
+def sort_students(gradebook: Gradebook) -> list[Student]:
+    """Return the rows that are not set aside: those on the roster in its order, then the others."""
+    indices = {key: index for index, key in enumerate(gradebook.settings.roster)}
+    students = [student for student in gradebook.students if student.student_id != IGNORED_ID]
+    return sorted(students, key=lambda student: indices.get(get_id_key(student.student_id), len(indices)))
+
+
+def get_identity(gradebook: Gradebook, student: Student) -> Cells:
+    """Return the roster's cells, the teacher's entries, and the file, id and name."""
+    cells = gradebook.settings.roster.get(get_id_key(student.student_id), {})
+    files = student.list_current_submissions()
+    names = [student.entries.get("name"), cells.get("name"), *(file.claimed_name for file in files)]
+    return (
+        cells
+        | student.entries
+        | {
+            "file": files[0].file if files else "",
+            "student_id": files[0].claimed_id if student.is_unassigned else student.student_id,
+            "name": next(filter(None, names), ""),
+        }
+    )
+
+
+def _add_marks(row: GradeRow, gradebook: Gradebook, has_reports: bool) -> None:
+    student, points, weight = row.student, gradebook.settings.points, gradebook.settings.report_weight
+    row.cells |= {item_id: student.get_mark(item_id) for item_id in [*points, REPORT]}
+    computed = {key: mark for key, mark in student.get_submission().result.marks.items() if key in points}
+    if marks := [float(row.cells[item_id]) for item_id in points if row.cells[item_id]]:
+        computed["total"] = round(sum(marks), 6)
+        row.cells.setdefault("total", f"{computed['total']:g}")
+    total, report = row.cells.get("total"), row.cells[REPORT]
+    if has_reports and (report or total and not student.get_submission(REPORT).file):
+        percentage = 100 * float(total or 0) / (sum(points.values()) or 1)
+        computed["overall"] = round((1 - weight) * percentage + weight * float(report or 0), 2)
+        row.cells.setdefault("overall", f"{computed['overall']:g}")
+    row.overridden_columns = [
+        key for key, mark in computed.items() if float(row.cells.get(key) or mark) != mark
+    ]
+
+
+def _list_doubts(row: GradeRow, roster: dict[str, Cells]) -> list[str]:
+    files = [file for file in row.student.list_current_submissions() if not file.assigned_id]
+    if roster and files and get_id_key(row.student.student_id) not in roster:
+        return [_("id is not on the roster")]
+    names = {file.claimed_name for file in files if "name" not in row.student.entries}
+    other_names = sorted(name for name in names if name and get_id_key(name) != get_id_key(row.cells["name"]))
+    return [_("the file has the name {name}").format(name=name) for name in other_names]
+
+
+def _list_marking_notes(row: GradeRow, item_ids: list[str], has_reports: bool) -> list[str]:
+    student, exercises, report = row.student, row.student.get_submission(), row.student.get_submission(REPORT)
+    item_ids_by_note = defaultdict(list)
+    for item_id, feedback in exercises.result.feedback.items():
+        item_ids_by_note[feedback.reason].append(item_id)
+    item_ids_by_note[_("your mark is kept, and the grader's differs")] = row.overridden_columns
+    for item_id in [*item_ids, REPORT]:
+        if reason := student.get_review_reason(item_id):
+            item_ids_by_note[_("to be reviewed ({reason})").format(reason=reason)].append(item_id)
+        elif student.has_outdated_mark(item_id):
+            item_ids_by_note[_("the answer changed after you marked it")].append(item_id)
+        elif student.get_submission(item_id).file and not row.cells[item_id]:
+            item_ids_by_note[_("to be marked")].append(item_id)
+    notes = exercises.result.problems + report.result.problems
+    notes += [f"{', '.join(ids)}: {note}" for note, ids in item_ids_by_note.items() if ids]
+    if row.is_absent:
+        notes.append(_("not submitted"))
+    elif report.file and not exercises.file and student.student_id:
+        notes.append(_("no exercise notebook"))
+    elif has_reports and exercises.file and not (report.file or row.cells[REPORT]):
+        notes.append(_("no report"))
+    return notes

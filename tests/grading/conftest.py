@@ -1,17 +1,24 @@
+from contextlib import nullcontext
+
 import pytest
 
-from bplab.grading.process import Launcher
+from bplab.grading.autograder import Autograder, Limits
+from bplab.grading.rubric import Rubric
 
 
 @pytest.fixture(scope="session")
-def session_launcher(tmp_path_factory):
-    launcher = Launcher(tmp_path_factory.mktemp("launcher"))
-    yield launcher
-    Launcher.close(launcher)
+def shared_autograder():
+    with Autograder(Rubric(), Limits(10, 1000)) as autograder:
+        yield autograder
 
 
 @pytest.fixture
-def shared_launcher(session_launcher, monkeypatch):
-    """Make `bplab grade` reuse one fork server, which takes seconds to start."""
-    monkeypatch.setattr(session_launcher, "close", lambda: None)
-    monkeypatch.setattr("bplab.grading.pipeline.Launcher", lambda directory: session_launcher)
+def course_directory(tmp_path, monkeypatch, shared_autograder):
+    """Work in an empty directory, where `bplab grade` reuses one autograder, which takes seconds to start."""
+    monkeypatch.chdir(tmp_path)
+
+    def get_autograder(rubric, limits):
+        monkeypatch.setattr(shared_autograder, "rubric", rubric)
+        return nullcontext(shared_autograder)
+
+    monkeypatch.setattr("bplab.grading.pipeline.Autograder", get_autograder)

@@ -1,28 +1,12 @@
 """Finding submissions in directories, wildcards and zips."""
 
-import io
-import zipfile
 from pathlib import Path
 
 import pytest
+from teacher_actions import GbkMember, create_zip
 
 from bplab.grading import collection
 from bplab.grading.collection import Collector
-
-
-class GbkMember(zipfile.ZipInfo):
-    """A member as Chinese Windows writes it: a GBK name, without the UTF-8 flag."""
-
-    def _encodeFilenameFlags(self):
-        return self.filename.encode("gbk"), self.flag_bits
-
-
-def create_zip(members, member_type=zipfile.ZipInfo):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, content in members.items():
-            archive.writestr(member_type(name), content, zipfile.ZIP_DEFLATED)
-    return buffer.getvalue()
 
 
 @pytest.fixture
@@ -31,7 +15,7 @@ def collect(tmp_path):
         (tmp_path / name).write_bytes(content)
         (tmp_path / "scratch").mkdir(exist_ok=True)
         return {
-            entry.file: entry for entry in Collector(tmp_path / "scratch").collect_entries([tmp_path / name])
+            entry.file: entry for entry in Collector(tmp_path / "scratch").collect_files([tmp_path / name])
         }
 
     return collect_archive
@@ -85,5 +69,5 @@ def test_collector_expands_wildcards(tmp_path):
     (directory := tmp_path / "class [1]").mkdir()
     for name in ("a.ipynb", "b.ipynb", "c.txt"):
         (directory / name).touch()
-    entries = Collector(tmp_path).collect_entries([Path(directory, "*.ipynb")])
+    entries = Collector(tmp_path).collect_files([Path(directory, "*.ipynb")])
     assert [entry.file for entry in entries] == ["a.ipynb", "b.ipynb"]

@@ -5,10 +5,9 @@ import re
 import pytest
 from students import RIGHT, repair_program
 
-from bplab.grading.results import Result
-from bplab.grading.rows import Row
+from bplab.grading.records import Student, Submission
 from bplab.grading.rubric import Rubric
-from bplab.grading.similarity import find_similar_pairs, list_similarity_flags
+from bplab.grading.similarity import find_similar_pairs
 
 UNUSUAL_CODE = """
 def bp_step(x, y, v, gamma, w, theta, a, eta):
@@ -30,15 +29,18 @@ def rubric():
     return Rubric()
 
 
-def find_flags(rubric, submissions):
-    """Return the flags by id, for a class whose students are numbered from 0."""
-    rows = [
-        Row(result=Result(f"{number}.ipynb", "", "", str(number), **fields))
-        for number, fields in enumerate(submissions)
-    ]
-    return {
-        row.student_id: flags
-        for row, flags in list_similarity_flags(find_similar_pairs(rows, rubric)).items()
+def find_pairs(rubric, submissions):
+    """Return the pairs of indices. None stands for the published solutions."""
+    students = [Student(submissions=[Submission("a.ipynb", passages=passages)]) for passages in submissions]
+    pairs = find_similar_pairs(students, rubric)
+    return {(students.index(first), second and students.index(second)) for first, second in pairs}
+
+
+def test_similarity_flags_three_identical_notebooks_in_a_class_of_four(rubric):
+    assert find_pairs(rubric, [{"code": list(RIGHT.values())}] * 3 + [{"code": [UNUSUAL_CODE]}]) == {
+        (0, 1),
+        (0, 2),
+        (1, 2),
     }
 
 
@@ -46,30 +48,26 @@ def test_similarity_flags_renamed_unusual_code_only(rubric):
     usual = {"code": [*RIGHT.values(), repair_program()]}
     renamed = re.sub(r"\b(state|units?|terms?|back)\b", r"my_\1", UNUSUAL_CODE).replace(":\n", ":  # mine\n")
     copies = [{"code": [*usual["code"], code]} for code in (UNUSUAL_CODE, renamed)]
-    assert find_flags(rubric, copies + [usual] * 6) == {"0": ["similar to 1"], "1": ["similar to 0"]}
+    assert find_pairs(rubric, copies + [usual] * 6) == {(0, 1)}
 
 
 def test_similarity_ignores_short_formulas_of_two_students(rubric):
     short = [RIGHT[name] for name in ("slope", "mean_error", "output_term", "hidden_term", "annealed_rates")]
     assert (
-        find_flags(
+        find_pairs(
             rubric,
             [{"code": [*short, repair_program()], "prose": ["![image.png](attachment:image.png)"]}] * 2,
         )
-        == {}
+        == set()
     )
 
 
 def test_similarity_flags_copied_prose(rubric):
-    model_answer = rubric.items[-1].model_answer.split("---")[0]
+    model_answer = rubric.items[-1].model_answer
     texts = [
         PROSE,
         "答：" + PROSE.replace("，", ", "),
         "累积 BP 每轮只更新一次，所以轮数多。应当换几个种子再试，比较步数的分布。",
         model_answer,
     ]
-    assert find_flags(rubric, [{"prose": [text]} for text in texts]) == {
-        "0": ["similar to 1"],
-        "1": ["similar to 0"],
-        "3": ["similar to the published solutions"],
-    }
+    assert find_pairs(rubric, [{"prose": [text]} for text in texts]) == {(0, 1), (3, None)}

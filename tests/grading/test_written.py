@@ -2,16 +2,21 @@
 
 import base64
 import io
+import json
 
 import pytest
 from PIL import Image
 from students import answer_handout, create_cell, find_cell, save_notebook
 
-from bplab.grading import marking
-from bplab.grading.collection import Entry
-from bplab.grading.results import Result
+from bplab.exercises import handout
+from bplab.exercises.source import DATA_DIRECTORY
+from bplab.grading.records import Submission
+from bplab.grading.rendering import typeset_formulas
 from bplab.grading.rubric import Rubric
-from bplab.grading.submission import read_submission
+from bplab.grading.written import add_written_answers
+from bplab.i18n import use_language
+from bplab.utils.markdown import render_markdown
+from bplab.utils.notebooks import read_notebook
 
 ITEM = "10a-derivation"
 
@@ -23,12 +28,12 @@ def rubric():
 
 @pytest.fixture
 def mark_written(rubric, tmp_path):
-    def mark_notebook(notebook, companions=()):
+    def mark_notebook(notebook, file_names=()):
         """Return the mark and the HTML of the derivation."""
-        entry = Entry("a.ipynb", "", save_notebook(notebook, tmp_path / "a.ipynb"))
-        result = Result("a.ipynb", "", "", marks={ITEM: None})
-        marking.add_written_answers(read_submission(entry, list(companions), rubric), rubric, result)
-        return result.marks[ITEM], result.written_html.get(ITEM, "")
+        cells = read_notebook(save_notebook(notebook, tmp_path / "a.ipynb"))["cells"]
+        submission = Submission("a.ipynb", directory=dict.fromkeys(file_names, ""))
+        add_written_answers(submission, cells, rubric, tmp_path)
+        return submission.result.marks.get(ITEM), submission.written_html.get(ITEM, "")
 
     return mark_notebook
 
@@ -36,7 +41,7 @@ def mark_written(rubric, tmp_path):
 def test_written_answer_gets_0_only_in_blank_notebook(mark_written):
     assert mark_written(answer_handout()) == (0, "")
     assert mark_written(answer_handout(**{"10b-discussion": "(a) and (b) together"})) == (None, "")
-    assert mark_written(answer_handout(), [Entry("derivation.pdf", "")]) == (None, "")
+    assert mark_written(answer_handout(), ["derivation.pdf"]) == (None, "")
     notebook = answer_handout()
     assert mark_written(notebook | {"cells": [create_cell("Above.", "markdown"), *notebook["cells"]]}) == (
         None,
@@ -70,7 +75,29 @@ def test_written_answer_shows_formulas_and_images_but_no_script(mark_written, tm
     text = "$g_j < 1$ ![](attachment:a.png) ![](img/photo.png) ![](C:/gone.png)<script>alert(1)</script>"
     notebook = answer_handout(**{ITEM: text})
     find_cell(notebook, ITEM)["attachments"] = {"a.png": {"image/png": pasted}}
-    _, html = mark_written(notebook, [Entry("img/photo.png", "", tmp_path / "photo.png")])
+    _, html = mark_written(notebook)
     assert r'<span class="math">\(g_j &lt; 1\)</span>' in html and "<script" not in html
     assert f"data:image/png;base64,{pasted}" in html and "data:image/jpeg" in html
     assert "gone.png was not handed in" in html
+
+
+def test_written_answer_is_blank_in_every_edition_of_the_handout(mark_written):
+    with use_language("zh"):
+        notebooks = [json.loads(handout())]
+    notebooks += [json.loads(path.read_bytes()) for path in DATA_DIRECTORY.glob("handout*.json")]
+    assert {mark_written(notebook) for notebook in notebooks} == {(0, "")}
+
+
+@pytest.mark.parametrize(
+    ("tex", "expected"),
+    [
+        (r"\frac{a}{b}", "<mfrac>"),
+        (r"\begin{aligned} a &= b \\ c &= d \end{aligned}", "<mtr>"),
+        (r"\text{<img/src=x>}", "<mtext>&lt;img/src=x&gt;</mtext>"),
+        (r"\href{http://localhost}{a} \style{position:fixed}{b}", "<mrow><mi>b</mi>"),
+        (r"\frac{a<b}{", r"<code>\frac{a&lt;b}{</code>"),
+    ],
+)
+def test_typeset_formulas_writes_inert_mathml(tex, expected):
+    markup = typeset_formulas(render_markdown(f"$${tex}$$"))
+    assert expected in markup and "href" not in markup and "position" not in markup

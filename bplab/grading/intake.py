@@ -1,0 +1,123 @@
+"""Store the files that were handed in, and mark the stored exercise notebooks."""
+
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from joblib import cpu_count
+
+from bplab import __version__
+from bplab.exercises.source import read_notebook
+from bplab.grading.assignment import find_path_owners
+from bplab.grading.autograder import Autograder
+from bplab.grading.collection import CollectedFile
+from bplab.grading.gradebook import Gradebook
+from bplab.grading.records import REPORT, Submission
+from bplab.grading.written import add_written_answers
+from bplab.i18n import _, get_language, use_language
+from bplab.utils.progress import create_progress_bar
+
+MAX_WORKERS = 8
+MAX_DIRECTORY_BYTES = 200_000_000  # of one student's files; the largest are left out
+
+
+def store_submissions(
+    gradebook: Gradebook, selected: dict[Submission, dict[str, CollectedFile]]
+) -> list[str]:
+    """Give each new file a row of its own. Return the files that were handed in before at another path."""
+    gradebook.settings.batch += 1
+    roster, repeated_files = gradebook.settings.roster, []
+    stored = sorted(
+        (file for student in gradebook.students for file in student.submissions), key=lambda file: file.batch
+    )
+    for submission, files in selected.items():
+        _store_directory(gradebook, submission, files)
+        previous = {file.location: file for file in stored}.get(submission.location, Submission(""))
+        owners = find_path_owners(submission.file, roster, use_names=False)
+        if previous.file and previous.digest == submission.digest:
+            previous.directory, previous.relative_path = submission.directory, submission.relative_path
+            previous.marked_with = ""
+        elif not previous.file and any(
+            file.digest == submission.digest
+            and file.claimed_id
+            and owners in ([], [file.assigned_id or file.claimed_id])
+            for file in stored
+        ):
+            repeated_files.append(submission.file)
+        else:
+            if submission.claimed_id and submission.claimed_id == previous.claimed_id:
+                submission.assigned_id = previous.assigned_id  # the teacher's correction still applies
+            # An untouched handout that waited gives its row to the answered one.
+            rows = [s for s in gradebook.students if s.is_unassigned and s.submissions == [previous]]
+            student = rows[0] if rows and not previous.has_work else gradebook.add_student()
+            student.submissions = [submission]
+            submission.batch = gradebook.settings.batch
+            submission.answer_digests = {REPORT: submission.digest}
+            gradebook.write_record("submissions", submission.key, submission)
+    return repeated_files
+
+
+def _store_directory(gradebook: Gradebook, submission: Submission, files: dict[str, CollectedFile]) -> None:
+    sizes = {name: file.path.stat().st_size for name, file in files.items() if not file.error}
+    bytes_left = MAX_DIRECTORY_BYTES
+    for name in sorted(sizes, key=lambda name: (name != submission.relative_path, sizes[name])):
+        if (bytes_left := bytes_left - sizes[name]) >= 0:
+            with suppress(PermissionError):
+                submission.directory[name] = gradebook.store_file(files[name].path.read_bytes())
+    submission.digest = submission.directory.get(submission.relative_path, "")
+
+
+def mark_submissions(gradebook: Gradebook, autograder: Autograder) -> list[Submission]:
+    """Mark and return each current notebook that is new, or was marked with other settings or id."""
+    language = get_language()
+    inputs = f"{__version__} {language} {gradebook.settings.source_digest} {autograder.limits} "
+    submissions = [student.get_submission() for student in gradebook.students]
+    submissions = [
+        file for file in submissions if file.directory and file.marked_with != inputs + file.assigned_id
+    ]
+
+    def mark_submission(submission: Submission) -> Submission:
+        with use_language(language), extract_directory(gradebook, submission) as directory:
+            try:
+                path = directory / submission.relative_path
+                submission.result = autograder.mark_notebook(path, directory, submission.assigned_id)
+                cells = read_notebook(path)["cells"]
+            except ValueError as error:
+                submission.error = str(error)
+                return submission
+            add_written_answers(submission, cells, autograder.rubric, directory)
+        submission.claimed_name = submission.result.name
+        if not submission.assigned_id:
+            submission.claimed_id = submission.result.student_id
+        return submission
+
+    with (
+        ThreadPoolExecutor(min(cpu_count(), MAX_WORKERS)) as pool,
+        create_progress_bar(_("Grading"), len(submissions)) as bar,
+    ):
+        try:
+            for submission in pool.map(mark_submission, submissions):
+                submission.marked_with = inputs + submission.assigned_id
+                with gradebook.lock:
+                    gradebook.write_record("submissions", submission.key, submission)
+                bar.update()
+        except BaseException:
+            autograder.interrupt()
+            pool.shutdown(cancel_futures=True)
+            raise
+    return submissions
+
+
+@contextmanager
+def extract_directory(gradebook: Gradebook, submission: Submission) -> Iterator[Path]:
+    """Write the student's stored files to a temporary directory."""
+    with tempfile.TemporaryDirectory(prefix="bplab-", ignore_cleanup_errors=True) as directory:
+        for name, digest in submission.directory.items():
+            with suppress(
+                OSError if name != submission.relative_path else KeyError
+            ):  # a name that is invalid here
+                Path(directory, name).parent.mkdir(parents=True, exist_ok=True)
+                Path(directory, name).write_bytes(gradebook.read_file(digest))
+        yield Path(directory)
