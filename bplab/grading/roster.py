@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bplab.exercises.variants import normalize_id
 from bplab.i18n import _
-from bplab.tables.raw_table import read_text_rows
+from bplab.tables.formats import read_text_rows
 
 # From the most specific heading to the least, compared without case, spaces or punctuation.
 ID_HEADINGS = [".*学号.*|.*學號.*|学籍号|学工号|student(id|no|num).*", "sid|id|idnumber|userid|学生编号"]

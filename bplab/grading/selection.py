@@ -10,7 +10,6 @@ from bplab.grading.records import EXERCISES, REPORT_KINDS, Submission
 from bplab.grading.reports import find_identity, read_report
 from bplab.grading.rubric import Rubric
 
-
 HANDOUT_NAME = "5-exercises.ipynb"
 
 StudentFiles = dict[str, CollectedFile]  # by their paths in the student's directory

@@ -14,7 +14,7 @@ from teacher_actions import create_report, grade, read_page, select_cells, submi
 from bplab.grading.rendering import render_document
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("course_directory")]
-WORDS = "the error falls rises slowly because weights gradient small large rate seed units we saw".split()
+WORDS = ["the", "error", "falls", "rises", "slowly", "because", "weights", "small", "large", "rate", "seed"]
 
 
 def write_prose(seed):
