@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from bplab.components.activations import Identity, Logistic, ReLU, Softmax
+from bplab.components.activations import Activation, Identity, Logistic, ReLU, Softmax
 from bplab.components.initializers import Uniform, Xavier
 from bplab.components.optimizers import Adam, Momentum
 from bplab.components.schedules import MAX_EPOCHS, Annealed, Linear
 from bplab.datasets.dataset import Dataset
 from bplab.i18n import _
 from bplab.network import Network
-from bplab.tables.table import Table
+from bplab.tables.table import Table, check_labels
 from bplab.training import TrainingConfig, Trial
 from bplab.utils.validation import validate_int
 
@@ -42,6 +42,7 @@ class EstimatorConfig:
         if unknown := settings.keys() - KEYWORDS:
             message = _("Unknown setting {names}: see help(bp.Classifier.fit) for units and the others.")
             raise ValueError(message.format(names=", ".join(unknown)))
+        check_labels(table)
         self.table = table
         self.encoding = {name: settings[name] for name in settings.keys() & {"words", "scale"}}
         # None stands for the default, except for batch_size, where it means accumulated BP.
@@ -54,9 +55,8 @@ class EstimatorConfig:
         self.is_selecting = len(table) >= MIN_SELECTION_ROWS[table.task] and not has_stopping_rule
         self.is_customized = bool(TUNED_KEYWORDS & self.explicit.keys())
         self.is_tuned = self.is_selecting and not self.is_customized  # those defaults work only as a whole
-        self.uses_batches = (
-            self.is_tuned and len(table) > MAX_SMALL_TABLE_ROWS and "batch_size" not in settings
-        )
+        is_large = len(table) > MAX_SMALL_TABLE_ROWS
+        self.uses_batches = self.is_tuned and is_large and "batch_size" not in settings
 
     def list_penalties(self, row_count: int) -> list[float]:
         """Return the penalties to compare on `row_count` rows of the table, or none without selection."""
@@ -80,9 +80,7 @@ class EstimatorConfig:
             "rate": 0.1 * self._get_rate_factor(),
             "epochs": int(np.clip(1_000_000 / len(self.table) / max(1, data.x.shape[1] / 100), 5, 1000)),
         }
-        if (
-            self.is_tuned or self.table.task == "regression"
-        ):  # the book's rate is too large for a linear output
+        if self.is_tuned or self.table.task == "regression":  # the book's rate makes a linear output diverge
             settings |= self._get_tuned_defaults(data, settings["epochs"])
         if self.uses_batches:
             settings |= self._get_batch_defaults(data)
@@ -103,17 +101,15 @@ class EstimatorConfig:
         # A step changes a net input by the rate times the squared length of x, so a long x needs less.
         squared_length = np.einsum("ij,ij", data.x, data.x) / len(data) + 1
         if self.table.task == "regression":
-            settings: dict[str, Any] = {"output": Identity(), "loss": "squared"}
+            output: Activation = Identity()
             rate = min(0.03, 0.5 / squared_length)
         else:
-            settings = {
-                "output": Softmax() if len(self.table.classes) > 2 else Logistic(),
-                "loss": "cross-entropy",
-            }
+            output = Softmax() if len(self.table.classes) > 2 else Logistic()
             rate = min(0.05, 3 / squared_length)
-        settings["rate"] = Annealed(_round_to_one_digit(rate) * self._get_rate_factor(), decay_epochs)
-        units = 32 if row_count <= MAX_SMALL_TABLE_ROWS else 64
-        return settings | {"units": units, "activation": ReLU(), "init": Xavier(), "epochs": epochs}
+        settings = {"output": output, "loss": "cross-entropy" if self.table.classes else "squared"}
+        schedule = Annealed(_round_to_one_digit(rate) * self._get_rate_factor(), decay_epochs)
+        hidden = {"units": 32 if row_count <= MAX_SMALL_TABLE_ROWS else 64, "activation": ReLU()}
+        return {**hidden, **settings, "init": Xavier(), "epochs": epochs, "rate": schedule}
 
     def _get_batch_defaults(self, data: Dataset) -> dict[str, Any]:
         """Return the settings that replace the tuned ones on a large table."""

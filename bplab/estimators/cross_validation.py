@@ -17,7 +17,7 @@ from bplab.tables.encoding import MAX_ENCODED_VALUES, Encoder
 from bplab.tables.options import format_option
 from bplab.tables.reading import TableLike, to_table
 from bplab.tables.splits import assign_folds
-from bplab.tables.table import Table, Task, check_labels
+from bplab.tables.table import Table, Task
 from bplab.training import Run
 from bplab.utils.validation import validate_int
 
@@ -45,45 +45,43 @@ class CrossValidation:
     @property
     def accuracy(self) -> float:
         """The share of rows that were labeled correctly while held out."""
-        self._require_task("classification", "accuracy")
         return float(np.trace(self.confusion) / len(self.table))
 
     @property
     def training_accuracy(self) -> float:
         """The same models' accuracy on the rows that they were trained on."""
-        self._require_task("classification", "training_accuracy")
+        self._require_task("classification")
         row_counts = len(self.fold) - np.bincount(self.fold)
         return float(np.average([run.scores["accuracy"] for run in self.runs], weights=row_counts))
 
     @property
     def baseline(self) -> float:
         """The accuracy of always predicting the largest class."""
-        self._require_task("classification", "baseline")
+        self._require_task("classification")
         return float(self.table.counts.max() / len(self.table))
 
     @property
     def confusion(self) -> pd.DataFrame:
         """The count of held-out rows by actual class (index) and predicted class (columns)."""
-        self._require_task("classification", "confusion")
+        self._require_task("classification")
         counts = self.answers.value_counts(["actual", "predicted"]).unstack(fill_value=0)
         return counts.reindex(index=self.table.classes, columns=self.table.classes, fill_value=0)
 
     @property
     def recall(self) -> pd.Series:
         """For each class, the share of its rows that were labeled correctly while held out."""
-        confusion = self.confusion
-        return (np.diag(confusion) / confusion.sum(axis=1)).rename("recall")
+        return (np.diag(self.confusion) / self.confusion.sum(axis=1)).rename("recall")
 
     @property
     def r2(self) -> float:
         """The share of the labels' variance that the held-out predictions explain. The mean scores 0."""
-        self._require_task("regression", "r2")
+        self._require_task("regression")
         return compute_r2(self.answers)
 
     @property
     def rmse(self) -> float:
         """The root mean squared error of the held-out predictions, in the label's unit."""
-        self._require_task("regression", "rmse")
+        self._require_task("regression")
         return compute_rmse(self.answers)
 
     @property
@@ -117,13 +115,11 @@ class CrossValidation:
         return "\n".join([*lines, "", *notes]).rstrip()
 
     def _format_accuracy(self, model: Model | None) -> list[str]:
-        training_accuracy = (
-            model.accuracy(self.table) if isinstance(model, Classifier) else self.training_accuracy
-        )
+        training = model.accuracy(self.table) if isinstance(model, Classifier) else self.training_accuracy
         recall = self.recall.map("{:.1%}".format).rename(_("recall"))
         baseline = _("Majority baseline  {value:6.1%}  (always answering {label})")
         return [
-            _("Training accuracy  {value:6.1%}").format(value=training_accuracy),
+            _("Training accuracy  {value:6.1%}").format(value=training),
             _("Held-out accuracy  {value:6.1%}  ({method})").format(value=self.accuracy, method=self.method),
             baseline.format(value=self.baseline, label=self.table.counts.idxmax()),
             "\n" + _("Held-out rows by actual class (down) and answer (across)"),
@@ -131,11 +127,9 @@ class CrossValidation:
         ]
 
     def _format_r2(self, model: Model | None) -> str:
-        scores = (
-            {_("Training"): (model.r2(self.table), model.rmse(self.table))}
-            if isinstance(model, Regressor)
-            else {}
-        )
+        scores = {}
+        if isinstance(model, Regressor):
+            scores[_("Training")] = model.r2(self.table), model.rmse(self.table)
         scores[_("Held-out ({method})").format(method=self.method)] = self.r2, self.rmse
         scores[_("Baseline (the mean)")] = 0, self.table.labels.std(ddof=0)
         rows = [(f"{r2:.3f}", f"{rmse:.5g}") for r2, rmse in scores.values()]
@@ -146,9 +140,8 @@ class CrossValidation:
         if table.task == "regression":
             is_no_better = self.r2 <= 1 / len(table)
         else:
-            is_no_better = self.accuracy <= self.baseline + np.sqrt(
-                self.baseline * (1 - self.baseline) / len(table)
-            )
+            standard_error = np.sqrt(self.baseline * (1 - self.baseline) / len(table))
+            is_no_better = self.accuracy <= self.baseline + standard_error
         if is_no_better:
             yield _("The model is no better than the baseline on held-out rows, within sampling error.")
         if unpredicted := [label for label in table.classes if label not in self.predicted.array]:
@@ -157,11 +150,10 @@ class CrossValidation:
             message = _("{name} alone determines the label: if it is unknown when you predict, use {option}.")
             yield message.format(name=name, option=format_option("drop", name))
 
-    def _require_task(self, task: Task, attribute: str) -> None:
+    def _require_task(self, task: Task) -> None:
         if self.table.task != task:
-            message = _("{attribute} needs task={task!r}: for this label, use {names}.")
             names = "r2, rmse" if self.table.task == "regression" else "accuracy, recall"
-            raise AttributeError(message.format(attribute=attribute, task=task, names=names))
+            raise AttributeError(_("That score is for {task}: use {names}.").format(task=task, names=names))
 
     def __repr__(self) -> str:
         if self.table.task == "regression":
@@ -201,7 +193,6 @@ def cross_validate(
     if "test" in settings:
         raise ValueError(_("cross_validate holds out its own test rows: leave out test=."))
     config = EstimatorConfig(table, settings)
-    check_labels(table)
     if len(table) < 4 or (table.classes and (table.counts >= 2).sum() < 2):
         message = _("{count} rows are too few to hold any out: give at least 4, and 2 each for two classes.")
         raise ValueError(message.format(count=len(table)))

@@ -3,11 +3,10 @@
 import json
 import os
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from bplab.components.activations import Activation
 from bplab.components.registry import ACTIVATIONS
@@ -24,12 +23,15 @@ ENCODER_ARRAYS = {"fill": "means", "centre": "offsets", "spread": "scales", "rea
 JsonObject = dict[str, Any]
 
 
-class ModelContent(NamedTuple):
+@dataclass(frozen=True, eq=False, repr=False)
+class ModelContent:
+    """The part of a model that its file stores."""
+
     encoder: Encoder
     network: Network
-    threshold: float | None
-    label: str
-    layout: Sequence[str]
+    threshold: float | None = None
+    label: str = "label"  # the name of the column that it predicts
+    layout: Sequence[str] = ()  # the role of each column of the training file
 
 
 class MissingActivationError(ValueError):
@@ -71,16 +73,13 @@ def write_model(path: str | os.PathLike[str], model: ModelContent, overwrite: bo
 
 def read_model(path: str | os.PathLike[str], activations: Activation | Sequence[Activation]) -> ModelContent:
     custom_activations = _index_by_name(activations if isinstance(activations, Iterable) else [activations])
-    text = ""
-    with suppress(ValueError):  # a binary file is no model either
-        text = decode_text(read_bytes(path))
-    if FORMAT not in text:
+    data = read_bytes(path)
+    if FORMAT.encode() not in data.replace(b"\0", b""):  # UTF-16 has a zero byte beside each letter
         message = _("{path} is not a bplab model: create one with bplab train FILE --save model.json.")
         raise ValueError(message.format(path=path))
     try:
-        content = json.loads(text)
-        version = content["version"]
-        if version == 1:
+        content = json.loads(decode_text(data))
+        if (version := content["version"]) == 1:
             layer_activations = [content["hidden"]] * (len(content["weights"]) - 1) + [content["output"]]
             content |= {"activations": layer_activations, "target": None, "units": {}}
         if version <= VERSION:

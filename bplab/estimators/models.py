@@ -15,37 +15,24 @@ from bplab.estimators import model_file
 from bplab.estimators.config import EstimatorConfig
 from bplab.estimators.selection import run_trials, select_hyperparameters
 from bplab.i18n import _
-from bplab.network import Network
 from bplab.tables.cells import format_list
 from bplab.tables.encoding import Encoder, UnlabeledRows
 from bplab.tables.reading import TableLike, to_table
-from bplab.tables.table import Table, Task, check_labels
+from bplab.tables.table import Table, Task
 from bplab.training import DivergenceWarning, Run
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class Model(model_file.ModelContent):
     """What `Classifier` and `Regressor` share. Its own `fit` and `load` return whichever the input needs."""
 
     task: ClassVar[Task | None] = None
 
-    encoder: Encoder
-    network: Network
-    threshold: float | None = None
-    label: str = "label"  # the name of the column that it predicts
-    layout: Sequence[str] = ()  # the role of each column of the training file
     run: Run | None = None  # None in a loaded model
     selected: dict[str, float] = field(default_factory=dict)  # the settings that cross-validation chose
 
     @classmethod
-    def fit(
-        cls,
-        table: TableLike,
-        *,
-        label: str | int | None = None,
-        test: TableLike | None = None,
-        **settings: Any,
-    ) -> Self:
+    def fit(cls, table: TableLike, *, label: str | int | None = None, **settings: Any) -> Self:
         """Train on every row of `table`.
 
         Unless `epochs`, `penalty` or `target_error` is given, the epoch count and the penalty are chosen
@@ -73,30 +60,25 @@ class Model:
             Any other keyword of `bp.train`, such as `rate`, `epochs`, `loss`, `optimizer` or `seed`.
         """
         table = to_table(table, label, cls.task)
-        check_labels(table)
-        return fit_models(EstimatorConfig(table, settings), [(table, test)])[0]  # type: ignore[return-value]
+        splits = [(table, settings.pop("test", None))]
+        return fit_models(EstimatorConfig(table, settings), splits)[0]  # type: ignore[return-value]
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], activations: Activation | Sequence[Activation] = ()) -> Self:
         """Return the model that `save` wrote. The file is plain JSON, so opening it runs no code.
 
-        Parameters
-        ----------
-        path : str or path
-        activations : Activation or a list of them, optional
-            The custom activations that the model was trained with. The file holds only their names.
+        The file holds only the names of custom activations, so pass those objects as `activations`.
         """
         content = model_file.read_model(path, activations)
         model_class = Classifier if content.encoder.classes else Regressor
         if not issubclass(model_class, cls):
             message = _("{path} holds a {name}: open it with bp.{name}.load.")
             raise ValueError(message.format(path=path, name=model_class.__name__))
-        return model_class(*content)  # type: ignore[return-value]
+        return model_class(**vars(content))  # type: ignore[return-value]
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write the model and its encoding. A file with other content is replaced only with `overwrite`."""
-        content = model_file.ModelContent(self.encoder, self.network, self.threshold, self.label, self.layout)
-        model_file.write_model(path, content, overwrite)
+        model_file.write_model(path, self, overwrite)
 
     def predict(self, rows: Table | Dataset | UnlabeledRows) -> np.ndarray:
         """Return a label for each row of a Table, a DataFrame, a dict, or values in the columns' order."""
@@ -104,11 +86,9 @@ class Model:
 
     def answer(self, rows: Table | Dataset | UnlabeledRows) -> pd.DataFrame:
         """Return each row's `predicted` label and the network's `output` (the largest, of several)."""
-        if isinstance(rows, Table | Dataset):
-            rows = to_table(rows).features
-            return self.answer_inputs(self.encoder.encode_inputs(rows)).set_axis(rows.index)
-        rows = self.encoder.align_columns(rows)
-        return self.answer_inputs(self.encoder.transform(rows)).set_axis(rows.index)
+        is_labeled = isinstance(rows, Table | Dataset)
+        frame = self.encoder.align_columns(to_table(rows).features if is_labeled else rows)
+        return self.answer_inputs(self.encoder.encode_inputs(frame, is_labeled)).set_axis(frame.index)
 
     def answer_inputs(self, x: np.ndarray) -> pd.DataFrame:
         """Do `answer` on encoded inputs."""
@@ -187,12 +167,12 @@ def fit_models(config: EstimatorConfig, splits: Sequence[tuple[Table, TableLike 
         message = _("Training diverged in {count} of {total} run(s): lower the rate.")
         warnings.warn(message.format(count=diverged_count, total=len(runs)), DivergenceWarning, stacklevel=3)
     model_class = Regressor if table.task == "regression" else Classifier
-    label = table.labels.name
     layout = list(table.report.roles.values())
     models: list[Model] = []
     for encoder, run in zip(encoders, runs, strict=True):
         selected = {"epochs": run.trial.epochs, "penalty": run.trial.penalty} if penalties else {}
-        models.append(model_class(encoder, run.network, run.trial.threshold, label, layout, run, selected))
+        content = (encoder, run.network, run.trial.threshold, table.labels.name, layout)
+        models.append(model_class(*content, run, selected))
     return models
 
 

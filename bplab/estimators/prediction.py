@@ -10,7 +10,7 @@ import pandas as pd
 
 from bplab.estimators.models import Model, compute_r2, compute_rmse
 from bplab.i18n import _
-from bplab.tables.cells import format_list, get_comparison_key, is_number, match_categories, parse_numbers
+from bplab.tables.cells import UNKNOWN_INDEX, format_list, get_comparison_key, is_number, match_categories
 from bplab.tables.columns import resolve_decimal_mark
 from bplab.tables.formats import parse_grid
 from bplab.tables.layout import TableLayout
@@ -31,9 +31,8 @@ def predict_line(model: Model, text: str, class_names: ClassNames | None = None)
     if "\n" in text or not text.strip(",，; \t"):
         raise ValueError(_("That is not one line of values: give one row at a time."))
     layout = _parse_layout(model, text.encode(errors="replace"))
-    cells = pd.DataFrame(
-        [layout.sample[0][: max(layout.min_width, len(model.encoder.columns))]], dtype=object
-    )
+    width = max(layout.min_width, len(model.encoder.columns))
+    cells = pd.DataFrame([layout.sample[0][:width]], dtype=object)
     return predict_row(model, _name_columns_by_position(model, cells), class_names)
 
 
@@ -47,11 +46,11 @@ def predict_row(model: Model, row: pd.DataFrame, class_names: ClassNames | None 
 
 def predict_file(model: Model, content: bytes, decimal: str | None = None) -> Predictions:
     """Return the predictions for a file's rows. Columns are matched by name, or without names by position."""
-    encoder, layout = model.encoder, _parse_layout(model, content)
+    encoder = model.encoder
+    names = encoder.columns
+    layout = _parse_layout(model, content)
     first_row = set(map(get_comparison_key, layout.sample[0]))
-    has_model_names = 2 * len(first_row & set(map(get_comparison_key, encoder.columns))) > len(
-        encoder.columns
-    )
+    has_model_names = 2 * sum(get_comparison_key(c) in first_row for c in names) > len(names)
     known_values = set(map(get_comparison_key, chain(encoder.classes, *encoder.words.values())))
     has_header = has_model_names or not any(cell in known_values or is_number(cell) for cell in first_row)
     cells = layout.extract_cells(has_header)
@@ -68,7 +67,7 @@ def predict_file(model: Model, content: bytes, decimal: str | None = None) -> Pr
 def _parse_layout(model: Model, content: bytes) -> TableLayout:
     """Return a file's layout. The only input's name, or its value with a unit (2 kg), is not split."""
     grid = parse_grid(content)
-    first_row = next(iter(grid.rows.values()), [])
+    first_row = next(iter(grid.rows.values()), ())
     key, *other_keys = map(get_comparison_key, model.encoder.columns)
     has_unit = is_number(" ".join(first_row)) and not all(map(is_number, first_row))
     is_one_cell = not other_keys and (has_unit or get_comparison_key(" ".join(first_row)) == key)
@@ -82,7 +81,9 @@ def _predict_cells(model: Model, cells: pd.DataFrame, decimal: str, class_names:
     answers = model.answer_inputs(model.encoder.scale_inputs(x))
     # Show a measurement to about a thousandth of the training labels' standard deviation.
     decimal_count = max(0, 3 - int(np.floor(np.log10(model.encoder.target_scale))))
-    lines, warnings, output_template = [], _find_warnings(model, x), _("output {value:.3f}")
+    warnings = _find_warnings(model, x)
+    output_template = _("output {value:.3f}")
+    lines = []
     for index, (label, output) in enumerate(answers.itertuples(index=False)):
         details = [warnings[index]] if index in warnings else []
         if model.task == "regression":
@@ -125,45 +126,31 @@ def _name_columns_by_position(model: Model, cells: pd.DataFrame) -> pd.DataFrame
     """Name the columns of rows without a header, which may hold an id and a label beside the inputs."""
     names = model.encoder.columns
     inputs = ["input"] * len(names)
+    width = cells.shape[1]
     layouts = [inputs, list(model.layout), [role for role in model.layout if role != "label"]]
     layouts += [["id", *inputs], [*inputs, "label"], ["id", *inputs, "label"]]
-    candidates = []
-    for roles in layouts:
-        has_width = len(roles) >= cells.shape[1] and set(roles[cells.shape[1] :]) <= {"empty"}
-        if has_width and (mismatches := _count_mismatches(model, cells[:200], roles[: cells.shape[1]])):
-            candidates.append((mismatches, np.array(roles[: cells.shape[1]])))
-    if not candidates:
-        message = _(
-            "Found {count} value(s), expected {expected}, optionally after an id, in the order {names}."
-        )
-        raise ValueError(message.format(count=cells.shape[1], expected=len(names), names=format_list(names)))
-    fewest = min(mismatches for mismatches, _roles in candidates)
-    best, *ties = (roles for mismatches, roles in candidates if mismatches == fewest)
-    if (
-        "id" not in model.layout
-        and not fewest[0]
-        and any(((roles == "input") != (best == "input")).any() for roles in ties)
-    ):
+    trimmed = [roles[:width] for roles in layouts if len(roles) >= width and set(roles[width:]) <= {"empty"}]
+    matches = [np.array(roles) for roles in trimmed if _matches_layout(model, cells[:200], roles)]
+    if not matches:
+        message = _("Found {count} value(s), expected {expected}, optionally after an id: {names}.")
+        raise ValueError(message.format(count=width, expected=len(names), names=format_list(names)))
+    if "id" not in model.layout and len({tuple(roles == "input") for roles in matches}) > 1:
         raise ValueError(_("The first value could be an id, or the last a label: leave that one out."))
-    rows = cells.loc[:, best == "input"].set_axis(names, axis=1)
-    if "label" in best and model.label not in names:
-        rows[model.label] = cells.loc[:, best == "label"].iloc[:, 0]
+    rows = cells.loc[:, matches[0] == "input"].set_axis(names, axis=1)
+    if "label" in matches[0] and model.label not in names:
+        rows[model.label] = cells.loc[:, matches[0] == "label"].iloc[:, 0]
     return rows
 
 
-def _count_mismatches(model: Model, cells: pd.DataFrame, roles: list[str]) -> tuple[int, int] | None:
-    """Return the counts of errors and of warnings under `roles`; None if its id or label cannot be one."""
-    encoder = model.encoder
-    if "label" in roles and encoder.classes:
+def _matches_layout(model: Model, cells: pd.DataFrame, roles: list[str]) -> bool:
+    """Return whether the columns that `roles` takes for the label and for a leading id could be those."""
+    categories = [name for name in chain(*model.encoder.words.values()) if not is_number(name)]
+    if "label" in roles:
         labels = cells.iloc[:, roles.index("label")]
-        if (
-            (match_categories(labels, encoder.classes) < 0) & ~np.isnan(parse_numbers(labels).values)
-        ).mean() > 0.1:
-            return None
+        is_input = labels.isin(categories) | (labels.map(is_number) & (model.task == "classification"))
+        if (is_input & (match_categories(labels, model.encoder.classes) == UNKNOWN_INDEX)).mean() > 0.1:
+            return False
     ids = cells.iloc[:, 0]
     is_repeated = "id" not in model.layout and ids.nunique() <= len(ids) / 2
-    is_category = ids.isin([name for name in chain(*encoder.words.values()) if not is_number(name)])
-    if roles[0] == "id" and (is_repeated or is_category.any() or (parse_numbers(ids).values % 1 > 0).any()):
-        return None
-    x, errors = encoder.parse_rows(cells.loc[:, np.array(roles) == "input"].set_axis(encoder.columns, axis=1))
-    return len(errors), len(_find_warnings(model, x))
+    is_input = ids.isin(categories) | ids.str.contains(r"^[-+]?\d*[.,]\d")
+    return roles[0] != "id" or not (is_repeated or is_input.any())

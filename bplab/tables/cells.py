@@ -14,7 +14,7 @@ from pandas.api.types import is_numeric_dtype
 from bplab.i18n import _
 
 MISSING = frozenset({"", "?", "-", "--", "---", "—", "na", "n/a", "#n/a", "nan", "null"})
-MISSING_AMONG_NUMBERS = MISSING | {"none", "unknown", "missing", "/", "#div/0!", "缺失", "未知"}
+MISSING_NUMBERS = MISSING | {"none", "unknown", "missing", "/", "#div/0!", "缺失", "未知"}
 BLANK_CATEGORY = "(blank)"  # the other category of a column that holds one value or nothing
 UNKNOWN_INDEX = -2
 MAX_MAGNITUDE = 1e100  # the square of a number must not overflow
@@ -85,7 +85,7 @@ def parse_numbers(cells: pd.Series, decimal: str = ".") -> ParsedNumbers:
     for index in np.flatnonzero(np.isnan(values)):
         value_by_mark, units[index] = parse_quantity(texts[index])
         values[index] = value_by_mark.get(decimal, next(iter(value_by_mark.values()), nan))
-        is_missing[index] = get_comparison_key(texts[index]) in MISSING_AMONG_NUMBERS
+        is_missing[index] = get_comparison_key(texts[index]) in MISSING_NUMBERS
     values[np.abs(values) > MAX_MAGNITUDE] = nan
     return ParsedNumbers(values[indices], units[indices], (np.isnan(values) & ~is_missing)[indices])
 

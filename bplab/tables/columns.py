@@ -10,25 +10,13 @@ import pandas as pd
 from pandas.api.types import is_bool_dtype
 
 from bplab.i18n import _
-from bplab.tables.cells import (
-    format_list,
-    get_comparison_key,
-    is_number,
-    parse_categories,
-    parse_numbers,
-    parse_quantity,
-)
+from bplab.tables.cells import get_comparison_key, is_number, parse_categories, parse_numbers, parse_quantity
 from bplab.tables.options import format_option
 from bplab.tables.table import MAX_CLASSES, infer_task
 
-MAX_CATEGORIES = 1_000
-SAMPLE_CELL_COUNT = 100
-
 # These patterns match a name's words, in lower case and separated by spaces. The values must agree.
 NO_NAME = re.compile(r"(column|unnamed) \d+")
-ID_NAME = re.compile(
-    r"(.* )?(u?u?id|userid|idx)|id .*|.*(编号|序号|学号|工号|考号|账号|证号|卡号|单号|[^\x00-\x7f]id)"
-)
+ID_NAME = re.compile(r"(.* )?(u?u?id|userid|idx)|id .*|.*([编序学工考账证卡单]号|[^\x00-\x7f]id)")
 SUBJECT_NAME = re.compile(r"(subject|patient|participant|customer|user|student) ?(#|no|nr|nbr|number)?")
 SERIAL_NAME = re.compile(r"(.* )?(no|nr|num|number|code|#|phone|zip)|index|row|rownames|.*(号|电话)")
 REMARK_NAME = re.compile(r"remarks?|comments?|notes|description|备注|说明")
@@ -53,12 +41,9 @@ class Column:
     name: str
     cells: pd.Series
     values: pd.Series
-    is_invalid: np.ndarray | None = None  # among numbers: the cells with text or another unit
+    is_invalid: np.ndarray  # among numbers: the cells with text or another unit
+    is_numeric: bool = False
     unit: str = ""
-
-    @property
-    def is_numeric(self) -> bool:
-        return self.is_invalid is not None
 
     @cached_property
     def distinct(self) -> np.ndarray:
@@ -75,9 +60,8 @@ class Column:
     @property
     def is_row_counter(self) -> bool:
         """Whether the values are distinct integers with few gaps, in any order."""
-        return (
-            self.is_integer and self.is_nearly_unique and np.mean(np.diff(np.sort(self.distinct)) == 1) > 0.8
-        )
+        is_serial = self.is_integer and self.is_nearly_unique
+        return is_serial and np.mean(np.diff(np.sort(self.distinct)) == 1) > 0.8
 
     @property
     def could_be_classes(self) -> bool:
@@ -97,15 +81,14 @@ def resolve_decimal_mark(cells: pd.DataFrame, decimal: str | None, separator: st
     if decimal or separator is None:
         return "." if separator is None else str(decimal)
     cells = cells.select_dtypes(exclude="number")
-    texts = (cell for cell in map(str, cells.to_numpy().flat) if "." in cell or "," in cell)
-    readings = (parse_quantity(text)[0] for text in texts)
+    readings = (parse_quantity(t)[0] for t in map(str, cells.to_numpy().flat) if "." in t or "," in t)
     if marks := list(islice((mark for values in readings if len(values) == 1 for mark in values), 50)):
         return max(".,", key=marks.count)
     for name, column in cells.items():
-        numbers = [text for text in map(str, column.unique()) if is_number(text)]
+        texts = list(map(str, column.unique()))
+        numbers = list(filter(is_number, texts)) if re.search("[.,]", "".join(texts)) else []
         # A point in every number is a decimal point, and a comma in a CSV file separates thousands.
-        ambiguous_marks = {"."} if any("." not in text for text in numbers) else set()
-        ambiguous_marks |= {","} - {separator}
+        ambiguous_marks = {".", ","} - {separator, "." if all("." in text for text in numbers) else ""}
         if ambiguous := [text for text in numbers if ambiguous_marks & set(text.strip(" ."))]:
             message = _("{cell!r} in {name} could have decimals or thousands: use {point} or {comma}.")
             options = {"point": format_option("decimal", "."), "comma": format_option("decimal", ",")}
@@ -122,10 +105,11 @@ def parse_column(name: str, cells: pd.Series, decimal: str) -> Column:
             unit_indices, distinct_units = pd.factorize(units[is_parsed])
             unit = str(distinct_units[np.bincount(unit_indices).argmax()])
             is_invalid = is_text | (is_parsed & (units != unit) & (values != 0))
-            column = Column(name, cells, pd.Series(values, cells.index, name=name), is_invalid, unit)
+            column = Column(name, cells, pd.Series(values, cells.index, name=name), is_invalid, True, unit)
             if not is_invalid.any() or not _has_codes(column, cells[is_text].nunique(), len(distinct_units)):
                 return column
-    return Column(name, cells, pd.Series(parse_categories(cells), cells.index, name=name))
+    categories = pd.Series(parse_categories(cells), cells.index, name=name)
+    return Column(name, cells, categories, np.zeros(len(cells), bool))
 
 
 def _has_codes(column: Column, text_count: int, unit_count: int) -> bool:
@@ -143,13 +127,13 @@ def infer_role(column: Column) -> str:
         return "empty"
     if _is_id(column):
         return "id"
-    sample = map(get_comparison_key, column.distinct[:SAMPLE_CELL_COUNT])
+    sample = map(get_comparison_key, column.distinct[:100])
     if np.mean([bool(DATE_VALUE.fullmatch(key)) for key in sample]) > 0.8:
         return "date"
     if column.is_numeric:
         return "input"
     is_binary = len(column.distinct) == 2 and 2 * row_count > len(column.cells)
-    max_category_count = min(max(10, row_count / 2), max(50, row_count / 10), MAX_CATEGORIES)
+    max_category_count = min(max(10, row_count / 2), max(50, row_count / 10), 1000)
     is_free_text = len(column.distinct) > max_category_count or column.is_nearly_unique
     return "text" if is_free_text or (column.has_name(REMARK_NAME) and not is_binary) else "input"
 
@@ -164,50 +148,32 @@ def _is_id(column: Column) -> bool:
     return column.has_name(ID_NAME) or (column.has_name(NO_NAME) and column.is_row_counter)
 
 
-def infer_label(roles: dict[Column, str], has_header: bool) -> Column:
-    """Return the column that is named as a label, or else the last one, if no other is as plausible."""
-    columns = [column for column, role in roles.items() if not _is_ignorable(column, role)]
+def list_label_candidates(roles: dict[Column, str], has_header: bool) -> list[Column]:
+    """Return the columns that are named as a label, or else the last one and any that is as plausible."""
+    # A blank column says nothing of the label's position, unless it has a name: then it may be the label.
+    columns = [c for c in roles if roles[c] != "dropped" and not c.has_name(REMARK_NAME)]
+    columns = [c for c in columns if roles[c] != "empty" or not c.has_name(NO_NAME)]
     inputs = [column for column in columns if roles[column] == "input"]
-    candidates = [column for column in columns if column.has_name(LABEL_NAME)]
-    if not candidates and inputs:
-        candidates = _list_label_candidates(inputs, inputs[-1] is columns[-1], has_header)
-    if len(candidates) == 1:
-        return candidates[0]
-    names = format_list(column.name for column in candidates or columns)
-    message = _("The label column is unclear, as it could be {names}: name it with {option}.")
-    raise ValueError(message.format(names=names, option=format_option("label")))
-
-
-def _is_ignorable(column: Column, role: str) -> bool:
-    """Return whether a column says nothing of the label's position. A named empty one may be the label."""
-    return role == "dropped" or column.has_name(REMARK_NAME) or (role == "empty" and column.has_name(NO_NAME))
-
-
-def _list_label_candidates(columns: list[Column], is_last_in_file: bool, has_header: bool) -> list[Column]:
-    first, last = columns[0], columns[-1]
+    if (named := [column for column in columns if column.has_name(LABEL_NAME)]) or not inputs:
+        return named
+    first, last = inputs[0], inputs[-1]
     if last.has_name(CLASS_NAME):
         return [last]
-    classes = [column for column in columns if column.could_be_classes]
+    classes = [column for column in inputs if column.could_be_classes]
     # Except in the first column, y may be a coordinate.
     named = [c for c in classes if c.has_name(CLASS_NAME) and (c is first or c.name.lower() != "y")]
     if last.has_name(RESULT_NAME) or (named and last in classes):
         return [*named, last]
     if named:
         return named
-    if not is_last_in_file or (first.has_name(RESULT_NAME) and len(last.distinct) > 2):
+    if last is not columns[-1] or (first.has_name(RESULT_NAME) and len(last.distinct) > 2):
         return list(dict.fromkeys([first, *classes, last]))
-    is_first_grouped = (
-        (first.values != first.values.shift()).sum() == len(first.distinct) <= len(first.cells) / 5
-    )
-    if last not in classes:  # a UCI file that starts with the label is grouped by it
-        return [first] if classes == [first] and is_first_grouped and not has_header else [*classes, last]
-    if first is last or first not in classes:
-        return [last]
-    # Either end could hold the classes. Two classes in the last column decide it, unless the first has two.
-    is_like_neighbor = set(last.distinct) == set(columns[-2].distinct) != set(first.distinct)
-    is_tied = len(first.distinct) == 2 and (not has_header or is_like_neighbor)
-    return (
-        [first, last]
-        if len(last.distinct) > 2 or is_tied or (is_first_grouped and not has_header)
-        else [last]
-    )
+    group_count = (first.values != first.values.shift()).sum()
+    if classes == [first] and not has_header and group_count == len(first.distinct) <= len(first.cells) / 5:
+        return [first]  # a UCI file that starts with the label is grouped by it
+    if last not in classes or first not in classes or first is last:
+        return [last] if last in classes else [*classes, last]
+    # Either end could hold the classes. Two in the last column decide it, unless it is like its neighbor.
+    is_like_neighbor = set(last.distinct) == set(inputs[-2].distinct) != set(first.distinct)
+    is_tied = len(first.distinct) == 2 and (is_like_neighbor or not has_header)
+    return [first, last] if len(last.distinct) > 2 or is_tied else [last]

@@ -74,39 +74,28 @@ class Encoder:
             raise ValueError(_("words must be 'one-hot' or 'index', got {value!r}.").format(value=words))
         if scale not in ("standard", "max", None):
             raise ValueError(_("scale must be 'standard', 'max' or None, got {value!r}.").format(value=scale))
-        table = None if isinstance(data, Dataset) else to_table(data, label)
-        features = name_inputs(data.x) if table is None else table.features  # type: ignore[union-attr]
-        categories = {
-            name: sorted(set(parse_categories(cells)) - {None})
-            for name, cells in features.items()
-            if not is_numeric_dtype(cells)
-        }
-        classes = [] if table is None else table.classes
-        units = {} if table is None else table.units
+        if isinstance(data, Dataset):  # it may have several targets, which a Table cannot hold
+            return replace(cls.fit(Table(name_inputs(data.x), np.zeros(len(data))), words, scale), classes=[])
+        table = to_table(data, label)
+        text_columns = (item for item in table.features.items() if not is_numeric_dtype(item[1]))
+        categories = {name: sorted(set(parse_categories(cells)) - {None}) for name, cells in text_columns}
         empty = np.empty(0)
-        encoder = cls(list(features), categories, words, classes, empty, empty, empty, empty, units)
-        if table is not None and table.task == "regression":
+        encoder = cls(list(table.features), categories, words, table.classes, empty, empty, empty, empty)
+        if table.task == "regression":
             y = table.labels.to_numpy(dtype=float)
             encoder = replace(encoder, target_offset=float(y.mean()), target_scale=float(y.std()) or 1.0)
-        return encoder._fit_scaling(encoder._parse_valid_rows(features), scale)
+        return replace(encoder, units=table.units)._fit_scaling(table.features, scale)
 
-    def _fit_scaling(self, x: np.ndarray, scale: str | None) -> "Encoder":
-        is_missing = np.isnan(x)
-        x[is_missing] = 0
-        means = x.sum(axis=0) / np.maximum(len(x) - is_missing.sum(axis=0), 1)
-        x -= means
-        x[is_missing] = 0
-        max_deviations = np.maximum(x.max(axis=0), -x.min(axis=0))
-        scales = max_deviations if scale == "max" else x.std(axis=0)
+    def _fit_scaling(self, features: pd.DataFrame, scale: str | None) -> "Encoder":
+        x = self.parse_rows(features)[0]
+        means = np.nansum(x, axis=0) / np.maximum(np.isfinite(x).sum(axis=0), 1)
+        deviations = np.nan_to_num(x - means, copy=False)
+        max_deviations = np.abs(deviations).max(axis=0)
+        scales = max_deviations if scale == "max" else deviations.std(axis=0)
         is_scaled = np.array([scale is not None and category is None for _name, category in self.inputs])
-        is_varying = scales > 1e-12 * np.abs(means)  # a constant column leaves only rounding error
-        return replace(
-            self,
-            means=means,
-            offsets=np.where(is_scaled, means, 0),
-            scales=np.where(is_scaled & is_varying, scales, 1),
-            max_deviations=max_deviations,
-        )
+        scales = np.where(is_scaled & (scales > 1e-12 * np.abs(means)), scales, 1)  # not by rounding error
+        offsets = np.where(is_scaled, means, 0)
+        return replace(self, means=means, offsets=offsets, scales=scales, max_deviations=max_deviations)
 
     @property
     def names(self) -> list[str]:
@@ -129,16 +118,23 @@ class Encoder:
             data = self.convert_frame(data, label)
         if isinstance(data, Dataset):
             return Dataset(self.transform(data.x), data.labels, targets=data.targets)
-        if isinstance(data, Table):
-            x = self.encode_inputs(data.features)
-            if not self.classes and data.task == "regression":
-                return Dataset(x, targets=(data.labels - self.target_offset) / self.target_scale)
-            return Dataset(x, self._get_class_indices(data.labels, self.classes or data.classes))
-        return self.scale_inputs(self._parse_valid_rows(self.align_columns(data)))
+        if not isinstance(data, Table):
+            return self.encode_inputs(self.align_columns(data))
+        x = self.encode_inputs(self.align_columns(data.features), allow_unknown=True)
+        if not self.classes and data.task == "regression":
+            return Dataset(x, targets=(data.labels - self.target_offset) / self.target_scale)
+        indices = pd.Index(self.classes or data.classes).get_indexer(data.labels)
+        for label in data.labels[indices < 0]:
+            message = _("The label {label!r} is unknown: the classes are {classes}.")
+            raise ValueError(message.format(label=label, classes=format_list(self.classes or data.classes)))
+        return Dataset(x, indices)
 
-    def encode_inputs(self, rows: pd.DataFrame) -> np.ndarray:
-        """Return the scaled inputs of `rows`, treating an unknown category as missing."""
-        return self.scale_inputs(self._parse_valid_rows(self.align_columns(rows), allow_unknown=True))
+    def encode_inputs(self, rows: pd.DataFrame, allow_unknown: bool = False) -> np.ndarray:
+        """Return the scaled inputs of aligned `rows`. `allow_unknown` fills in an unknown category."""
+        x, errors = self.parse_rows(rows, allow_unknown=allow_unknown)
+        for index, error in errors.items():
+            raise ValueError(error if len(rows) == 1 else f"{format_rows(rows.index[[index]])}: {error}")
+        return self.scale_inputs(x)
 
     def scale_inputs(self, x: np.ndarray) -> np.ndarray:
         """Return the inputs `x` of `parse_rows`, filled in and scaled."""
@@ -157,9 +153,8 @@ class Encoder:
         if not self.classes:
             return pd.Series(parse_numbers(cells, decimal).values, cells.index, name=label)
         indices = match_categories(cells, self.classes)
-        return cells.astype(object).where(
-            indices == UNKNOWN_INDEX, np.array([*self.classes, None, None])[indices]
-        )
+        known_labels = np.array([*self.classes, None, None])[indices]
+        return cells.astype(object).where(indices == UNKNOWN_INDEX, known_labels)
 
     def align_columns(self, rows: UnlabeledRows) -> pd.DataFrame:
         """Return `rows` with this encoder's columns, matched by name or, without names, by position."""
@@ -168,13 +163,11 @@ class Encoder:
             rows = pd.DataFrame(rows if is_list_like(first_item) else [rows])  # several rows, or one
         if rows.columns.tolist() == self.columns:
             return rows
-        if isinstance(rows.columns, pd.RangeIndex):
-            if rows.shape[1] == len(self.columns):
-                return rows.set_axis(self.columns, axis=1)
-            if not set(self.columns) <= set(rows.columns.map(str)):
-                message = _("Expected {expected} values, got {count}: {names}.")
-                names = format_list(self.columns)
-                raise ValueError(message.format(expected=len(self.columns), count=rows.shape[1], names=names))
+        if isinstance(rows.columns, pd.RangeIndex) and rows.shape[1] == len(self.columns):
+            return rows.set_axis(self.columns, axis=1)
+        if isinstance(rows.columns, pd.RangeIndex) and not set(self.columns) <= set(rows.columns.map(str)):
+            message = _("Expected {expected} values, got {count}.")
+            raise ValueError(message.format(expected=len(self.columns), count=rows.shape[1]))
         return _select_columns(rows, self.columns)
 
     @cached_property
@@ -187,14 +180,9 @@ class Encoder:
         self, rows: pd.DataFrame, decimal: str = ".", allow_unknown: bool = False
     ) -> tuple[np.ndarray, dict[int, str]]:
         """Return the unscaled inputs of aligned `rows`, NaN where missing, and each invalid row's error."""
-        input_count = len(self.inputs)
-        if input_count > MAX_INPUTS or len(rows) * input_count > MAX_ENCODED_VALUES:
-            message = _(
-                "{rows:,} rows of {inputs:,} inputs (one for each category) exceed the limit of "
-                "{max_inputs:,} inputs or {max_values:,} values: use fewer rows or categorical columns."
-            )
-            limits = {"max_inputs": MAX_INPUTS, "max_values": MAX_ENCODED_VALUES}
-            raise ValueError(message.format(rows=len(rows), inputs=input_count, **limits))
+        if len(self.inputs) > (limit := min(MAX_INPUTS, MAX_ENCODED_VALUES // max(1, len(rows)))):
+            message = _("{count:,} inputs exceed the limit of {limit:,}: use fewer rows or categories.")
+            raise ValueError(message.format(count=len(self.inputs), limit=limit))
         all_categories = sorted({category for categories in self.words.values() for category in categories})
         blocks = []
         errors: dict[int, str] = {}
@@ -226,26 +214,9 @@ class Encoder:
             return message.format(cell=cell, name=name, expected=self.units[name])
         return _("{cell} is not a number, which {name} must be.").format(cell=cell, name=name)
 
-    def _parse_valid_rows(self, rows: pd.DataFrame, allow_unknown: bool = False) -> np.ndarray:
-        x, errors = self.parse_rows(rows, allow_unknown=allow_unknown)
-        for index, error in errors.items():
-            raise ValueError(error if len(rows) == 1 else f"{format_rows(rows.index[[index]])}: {error}")
-        return x
-
-    @staticmethod
-    def _get_class_indices(labels: pd.Series, classes: list[Hashable]) -> np.ndarray:
-        indices = pd.Index(classes).get_indexer(labels)
-        if (indices < 0).any():
-            message = _("The label {label!r} is unknown: the classes are {classes}.")
-            raise ValueError(
-                message.format(label=labels.iloc[indices.argmin()], classes=format_list(classes))
-            )
-        return indices
-
     def __repr__(self) -> str:
-        return (
-            f"<Encoder: {len(self.columns)} columns to {len(self.names)} inputs: {format_list(self.names)}>"
-        )
+        names = format_list(self.names)
+        return f"<Encoder: {len(self.columns)} columns to {len(self.names)} inputs: {names}>"
 
 
 def _select_columns(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:

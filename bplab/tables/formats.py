@@ -6,11 +6,13 @@ import os
 import re
 import zipfile
 from collections import Counter
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import filetype
+from python_calamine import CalamineError, CalamineWorkbook
 
 from bplab.i18n import N_, _
 from bplab.tables.cells import format_list, normalize_whitespace
@@ -32,7 +34,8 @@ SEPARATORS = {  # in order of precedence
 }
 SEPARATOR_ALIASES = {"，": ",", " ": "\t\xa0\u3000"}  # characters that separate cells as the key does
 
-Rows = dict[int, list[str]]  # the cells of each non-blank row, by line number
+Row = tuple[str, ...]
+Rows = dict[int, Row]  # the stripped cells of each non-blank row, by line number
 
 
 class Grid(NamedTuple):
@@ -55,7 +58,7 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
 
 def read_text_rows(path: str | os.PathLike[str]) -> list[list[str]]:
     """Return every non-blank row of a text table or a workbook, with each cell as typed."""
-    return [[cell.strip() for cell in row] for row in parse_grid(read_bytes(path)).rows.values()]
+    return [list(row) for row in parse_grid(read_bytes(path)).rows.values()]
 
 
 def check_limit(size: int, limit: int, unit: str) -> None:
@@ -100,25 +103,24 @@ def _tokenize(lines: list[str], separator: str, strict: bool = False) -> Any:
 
 def _score_separator(lines: list[str], separator: str) -> float:
     """Return how many of `lines` split into the most common cell count above 1."""
-    widths = (len(next(_tokenize([line], separator))) for line in lines)
-    row_count = max(Counter(width for width in widths if width > 1).values(), default=0)
-    # Spaces also occur inside cells and titles, so they must fit clearly more rows.
-    return 0.75 * row_count if separator == " " else row_count
+    widths = Counter(len(next(_tokenize([line], separator))) for line in lines)
+    row_count = max((count for width, count in widths.items() if width > 1), default=0)
+    return 0.75 * row_count if separator == " " else row_count  # spaces also occur inside cells and titles
 
 
 def _split_rows(lines: list[str], separator: str) -> Rows:
     rows = {}
     start = cell_count = 0
+    strip = lru_cache(maxsize=2**16)(str.strip)  # equal cells then share one string
     reader = _tokenize([*lines, ""], separator)  # the blank line exposes an unclosed quote on the last one
     try:
-        for row in reader:
+        for cells in reader:
             if reader.line_num > start + 1:  # a quoted line break, or an unclosed quote
                 next(_tokenize(lines[start : reader.line_num], separator, strict=True))
-            if any(map(str.strip, row)):
+            if any(row := tuple(map(strip, cells))):
                 rows[start + 1] = row
             start = reader.line_num
-            cell_count += len(row)
-            check_limit(cell_count, MAX_CELLS, N_("cells"))
+            check_limit(cell_count := cell_count + len(row), MAX_CELLS, N_("cells"))
     except csv.Error:
         raise ValueError(_("Line {line} has an unclosed quote: close it.").format(line=start + 1)) from None
     return rows
@@ -126,8 +128,6 @@ def _split_rows(lines: list[str], separator: str) -> Rows:
 
 def _parse_workbook(content: bytes) -> Grid:
     """Return the first sheet that is large enough to hold a table."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
     try:
         if content.startswith(b"PK"):
             _check_unpacked_size(zipfile.ZipFile(io.BytesIO(content)))
@@ -138,7 +138,7 @@ def _parse_workbook(content: bytes) -> Grid:
         raise ValueError(_("The file is not a valid workbook: save the table as CSV or xlsx.")) from None
     sheet = next((sheet for sheet in sheets if sheet.height > 3 and sheet.width > 1), sheets[0])
     note = _("Read the sheet {name}: to use another, move it to the front.").format(name=sheet.name)
-    texts = (list(map(normalize_whitespace, row)) for row in sheet.to_python(skip_empty_area=False))
+    texts = (tuple(map(normalize_whitespace, row)) for row in sheet.to_python(skip_empty_area=False))
     rows = {line: row for line, row in enumerate(texts, 1) if any(row)}
     return Grid(rows, _("a workbook"), [note] if len(sheets) > 1 else [])
 
@@ -157,15 +157,17 @@ def _check_unpacked_size(archive: zipfile.ZipFile) -> None:
 
 def _parse_arff(lines: list[str]) -> Rows:
     """Return the attributes' names as a header on the line of @data, and the rows below it."""
-    names, rows = [], {}
+    names = []
+    rows = {}
     for number, line in enumerate(map(str.strip, lines), 1):
         if line.startswith("{"):
             raise ValueError(_("Sparse ARFF rows are not supported: save the table as CSV."))
         if attribute := re.match(r"""@attribute\s+('.*?'|".*?"|[^\s{]+)""", line, re.IGNORECASE):
             names.append(attribute[1].strip("'\""))
         elif line.lower() == "@data":
-            rows[number] = names
+            rows[number] = tuple(names)
         elif rows and line and not line.startswith("%"):
             quote = "'" if "'" in line.partition('"')[0] else '"'
-            (rows[number],) = csv.reader([line], quotechar=quote, escapechar="\\", skipinitialspace=True)
+            (cells,) = csv.reader([line], quotechar=quote, escapechar="\\", skipinitialspace=True)
+            rows[number] = tuple(map(str.strip, cells))
     return rows

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,22 +12,15 @@ from pandas.api.types import is_bool_dtype
 from bplab.datasets.dataset import Dataset
 from bplab.i18n import _
 from bplab.tables.cells import BLANK_CATEGORY, format_list, format_rows, get_comparison_key, parse_categories
-from bplab.tables.columns import (
-    LABEL_NAME,
-    Column,
-    infer_label,
-    infer_role,
-    parse_column,
-    resolve_decimal_mark,
-)
+from bplab.tables.columns import Column, infer_role, list_label_candidates, parse_column, resolve_decimal_mark
 from bplab.tables.formats import parse_grid, read_bytes
 from bplab.tables.layout import TableLayout
 from bplab.tables.options import format_option
 from bplab.tables.table import ReadReport, Table, Task, check_frame, check_labels, infer_task, name_inputs
 
 ColumnReferences = str | int | Sequence[str | int]
+Roles = dict[Column, str]
 TableLike: TypeAlias = Table | Dataset | pd.DataFrame
-EXCLUDED_ROLES = ("id", "date", "text")  # those that keep= overrides
 
 
 class TableWarning(UserWarning):
@@ -35,7 +28,7 @@ class TableWarning(UserWarning):
 
 
 def read_table(
-    path: str | os.PathLike[str] | pd.DataFrame,
+    path: str | os.PathLike[str] | bytes | pd.DataFrame,
     label: str | int | None = None,
     *,
     drop: ColumnReferences = (),
@@ -46,9 +39,11 @@ def read_table(
 ) -> Table:
     """Read a table with one sample a row. `table.summary()` says how it was read.
 
+    If two readings are plausible, ValueError names the option that decides.
+
     Parameters
     ----------
-    path : str, path or DataFrame
+    path : str, path, bytes or DataFrame
         A delimited text file, a workbook or an ARFF file. A DataFrame's columns follow the same rules.
     label : str or int, optional
         The column to predict: its name, or its number counted from 1.
@@ -62,86 +57,49 @@ def read_table(
         The decimal mark, for a file in which no number shows it.
     task : {"classification", "regression"}, optional
         Whether the label is a class or a measurement.
-
-    Raises
-    ------
-    ValueError
-        If the file is malformed, or if two readings are plausible. The message names the option that decides.
     """
-    source = path if isinstance(path, pd.DataFrame) else read_bytes(path)
-    table = parse_table(source, label, drop=drop, keep=keep, header=header, decimal=decimal, task=task)
-    for note in table.report.notes:
-        warnings.warn(note, TableWarning, stacklevel=2)
-    return table
-
-
-def parse_table(
-    source: bytes | pd.DataFrame,
-    label: str | int | None = None,
-    *,
-    drop: ColumnReferences = (),
-    keep: ColumnReferences = (),
-    header: bool | None = None,
-    decimal: str | None = None,
-    task: Task | None = None,
-) -> Table:
-    """Do `read_table` on a file's content or a DataFrame. The notes go to `table.report`, with no warning."""
-    if isinstance(source, pd.DataFrame):
-        check_frame(source)
-        cells = source
+    if isinstance(path, pd.DataFrame):
+        cells = check_frame(path)
+        report = ReadReport("", {}, [])
         header = True
         decimal = resolve_decimal_mark(cells, decimal, "")
-        report = ReadReport("", {}, [])
     else:
-        layout = TableLayout(parse_grid(source))
+        layout = TableLayout(parse_grid(path if isinstance(path, bytes) else read_bytes(path)))
         _check_orientation(layout, label)
         header = layout.detect_header() if header is None else header
         cells = layout.extract_cells(header)
         decimal = resolve_decimal_mark(cells, decimal, layout.separator)
         details = [layout.description, _("with decimal commas")] if decimal == "," else [layout.description]
-        details.append(
-            _("header on line {line}").format(line=layout.first_line) if header else _("no header")
-        )
-        report = ReadReport(", ".join(details), {}, layout.notes)
+        header_text = _("header on line {line}").format(line=layout.first_line) if header else _("no header")
+        report = ReadReport(", ".join([*details, header_text]), {}, layout.notes)
     columns = [parse_column(str(name), column, decimal) for name, column in cells.items()]
-    roles = {column: infer_role(column) for column in columns}
-    chosen = dict.fromkeys(_find_columns(columns, keep), "input") | dict.fromkeys(
-        _find_columns(columns, drop), "dropped"
-    )
-    first = columns[0]
-    is_serial_number = first.is_integer and first.is_nearly_unique and first.values.median() >= 10_000
-    if not header and is_serial_number and roles[first] == "input" and first not in chosen:  # as in UCI files
-        roles[first] = "id"
-        note = _("{name} looks like an id and is left out: if it is an input, use {option}.")
-        report.notes.append(note.format(name=first.name, option=format_option("keep", first.name)))
-    roles |= chosen
-    (label_column,) = [infer_label(roles, header)] if label is None else _find_columns(columns, label)
-    roles[label_column] = "label"
-    report.roles.update({column.name: role for column, role in roles.items()})
-    inputs = [column for column in columns if roles[column] == "input"]
-    for column in inputs:
-        if column.is_row_counter and column not in chosen and len(inputs) > 1:
-            message = _("{name} counts the rows: if it is an input, use {keep}; if it is an id, use {drop}.")
-            options = {option: format_option(option, column.name) for option in ("keep", "drop")}
-            raise ValueError(message.format(name=column.name, **options))
-    return _build_table(inputs, label_column, task, report)
+    chosen = dict.fromkeys(_find_columns(columns, keep), "input")
+    chosen |= dict.fromkeys(_find_columns(columns, drop), "dropped")
+    chosen |= dict.fromkeys(_find_columns(columns, [] if label is None else label), "label")
+    table = _build_table(_assign_roles(columns, chosen, header, report.notes), task, report)
+    for note in report.notes:
+        warnings.warn(note, TableWarning, stacklevel=2)
+    return table
+
+
+def parse_table(content: bytes, label: str | int | None = None, **options: Any) -> Table:
+    """Do `read_table` without warnings, for a caller that shows the summary with its notes."""
+    with warnings.catch_warnings(action="ignore", category=TableWarning):
+        return read_table(content, label, **options)
 
 
 def to_table(data: TableLike, label: str | int | None = None, task: Task | None = None) -> Table:
     """Return `data` as a Table for `task`. `label` names the label column of a DataFrame."""
     if isinstance(data, pd.DataFrame):
-        table = parse_table(data, label, task=task)
-        if excluded := [name for name, role in table.report.roles.items() if role in EXCLUDED_ROLES]:
+        table = read_table(data, label, task=task)
+        if excluded := [name for name, role in table.report.roles.items() if role in ("id", "date", "text")]:
             note = _("Not used as inputs: {names}. To use one, call bp.read_table(frame, label, keep=...).")
-            table.report.notes.append(note.format(names=format_list(excluded)))
-        for note in table.report.notes:
-            warnings.warn(note, TableWarning, stacklevel=3)
+            warnings.warn(note.format(names=format_list(excluded)), TableWarning, stacklevel=3)
         return table
-    if isinstance(data, Dataset) and (data.labels is not None or data.targets.shape[1] == 1):
-        if data.labels is None:
-            data = Table(name_inputs(data.x), data.targets[:, 0], task=task or "regression")
-        else:
-            data = Table(name_inputs(data.x), data.labels, task="classification")
+    if isinstance(data, Dataset) and data.labels is not None:
+        data = Table(name_inputs(data.x), data.labels, task="classification")
+    elif isinstance(data, Dataset) and data.targets.shape[1] == 1:
+        data = Table(name_inputs(data.x), data.targets[:, 0], task=task or "regression")
     if not isinstance(data, Table):
         message = _("Expected a Table, a DataFrame or a Dataset with one label a row, got {type}.")
         raise ValueError(message.format(type=type(data).__name__))
@@ -155,19 +113,41 @@ def to_table(data: TableLike, label: str | int | None = None, task: Task | None 
 
 def _check_orientation(layout: TableLayout, label: str | int | None) -> None:
     """Reject a single column, and a wide table whose last row is more like labels than its last column."""
+    rows = [row[1 : layout.min_width] for row in layout.sample]
     if layout.min_width < 2:
         raise ValueError(_("The file has one column: separate inputs and label with commas, tabs or spaces."))
-    rows = [row[1 : layout.min_width] for row in layout.sample]
-    if label is not None or layout.min_width <= max(6, len(rows)) or len(rows) < 3:
-        return
-    has_label_name = any(LABEL_NAME.fullmatch(get_comparison_key(cell)) for cell in rows[0])
     max_class_count = min(np.sqrt(layout.min_width) + 1, len({row[-1] for row in rows}))
-    if len(set(rows[-1])) <= max_class_count and not has_label_name:
-        message = _(
-            "The table looks transposed, with a sample in each column and the labels in the last row: "
-            "make each row a sample, or name the label column with {option}."
-        )
+    is_wide = len(rows) >= 3 and layout.min_width > max(6, len(layout.rows))
+    if label is None and is_wide and len(set(rows[-1])) <= max_class_count:
+        message = _("The table looks transposed: make each row a sample, or name the label with {option}.")
         raise ValueError(message.format(option=format_option("label")))
+
+
+def _assign_roles(columns: list[Column], chosen: Roles, has_header: bool, notes: list[str]) -> Roles:
+    """Return each column's role: the user's, in `chosen`, or else the inferred one."""
+    roles = {column: chosen.get(column) or infer_role(column) for column in columns}
+    first = columns[0]
+    is_serial_number = first.is_integer and first.is_nearly_unique and first.values.median() >= 10_000
+    if not has_header and is_serial_number and first not in chosen:  # as in many UCI files
+        roles[first] = "id"
+        note = _("{name} looks like an id and is left out: if it is an input, use {option}.")
+        notes.append(note.format(name=first.name, option=format_option("keep", first.name)))
+    if "label" not in roles.values():
+        if len(candidates := list_label_candidates(roles, has_header)) != 1:
+            message = _("The label column is unclear, as it could be {names}: name it with {option}.")
+            names = format_list(column.name for column in candidates or columns)
+            raise ValueError(message.format(names=names, option=format_option("label")))
+        roles[candidates[0]] = "label"
+    inputs = [column for column in columns if roles[column] == "input"]
+    if not inputs:
+        message = _("No column is left as an input: add one, or use an id, a date or text with {option}.")
+        raise ValueError(message.format(option=format_option("keep")))
+    for column in inputs:
+        if column.is_row_counter and column not in chosen and len(inputs) > 1:
+            message = _("{name} counts the rows: if it is an input, use {keep}; if it is an id, use {drop}.")
+            options = {option: format_option(option, column.name) for option in ("keep", "drop")}
+            raise ValueError(message.format(name=column.name, **options))
+    return roles
 
 
 def _find_columns(columns: list[Column], references: ColumnReferences) -> list[Column]:
@@ -185,33 +165,33 @@ def _find_columns(columns: list[Column], references: ColumnReferences) -> list[C
     return matches
 
 
-def _build_table(inputs: list[Column], label: Column, task: Task | None, report: ReadReport) -> Table:
-    if not inputs:
-        message = _("No column is left as an input: add one, or use an id, a date or text with {option}.")
-        raise ValueError(message.format(option=format_option("keep")))
-    _check_numbers(label, np.ones(len(label.cells), bool))
+def _build_table(roles: Roles, task: Task | None, report: ReadReport) -> Table:
+    (label,) = (column for column, role in roles.items() if role == "label")
+    inputs = [column for column, role in roles.items() if role == "input"]
     task = task or infer_task(label.values.dropna())
     labels = _get_labels(label, task)
     has_label = labels.notna().to_numpy()
+    for column in [label, *inputs]:
+        if len(invalid := column.cells[column.is_invalid & (has_label | label.is_invalid)][:1]):
+            message = _("{name} holds numbers, but {row} has {cell!r}: correct it, write ?, or use {option}.")
+            details = {"cell": format_list(invalid), "option": format_option("drop", column.name)}
+            raise ValueError(message.format(name=column.name, row=format_rows(invalid.index), **details))
     if not has_label.all():
         note = _("Set aside {count:,} row(s) with no label: {rows}.")
         report.notes.append(note.format(count=(~has_label).sum(), rows=format_rows(labels.index[~has_label])))
     labels = labels[has_label]
     if task == "classification" and label.is_integer and not label.unit and labels.abs().max() < 2**53:
         labels = labels.astype(np.int64)
-    for column in inputs:
-        _check_numbers(column, has_label)
-        report.notes.extend(_describe_outliers(column))
+    report.roles.update({column.name: role for column, role in roles.items()})
+    report.notes.extend(filter(None, map(_describe_outliers, inputs)))
     features = pd.DataFrame({column.name: _get_input_values(column) for column in inputs})
     units = {column.name: column.unit for column in [*inputs, label] if column.unit}
     table = Table(features[has_label], labels, task=task, units=units, report=report)
     if task == "classification":
         check_labels(table)
-        if len(singletons := labels[~labels.duplicated(keep=False)]):
+        if len(rare := labels[~labels.duplicated(keep=False)]):
             note = _("A class has just one row, so check its spelling: {classes} ({rows}).")
-            report.notes.append(
-                note.format(classes=format_list(singletons, 5), rows=format_rows(singletons.index))
-            )
+            report.notes.append(note.format(classes=format_list(rare, 5), rows=format_rows(rare.index)))
     return table
 
 
@@ -234,27 +214,17 @@ def _get_input_values(column: Column) -> pd.Series:
     return column.values
 
 
-def _check_numbers(column: Column, is_used: np.ndarray) -> None:
-    if column.is_invalid is not None and len(invalid := column.cells[column.is_invalid & is_used][:1]):
-        message = _(
-            "{name} is a column of numbers, but {row} has {cell!r}: write a number in the column's unit "
-            "or ?, or leave the column out with {option}."
-        )
-        details = {"cell": format_list(invalid), "option": format_option("drop", column.name)}
-        raise ValueError(message.format(name=column.name, row=format_rows(invalid.index), **details))
-
-
-def _describe_outliers(column: Column) -> list[str]:
+def _describe_outliers(column: Column) -> str:
     """Return a note if a few numbers lie ten times the usual range outside it, and far from the rest."""
     numbers = column.values.dropna()
     if not column.is_numeric or len(numbers) < 8:
-        return []
+        return ""
     low, high = np.quantile(numbers, [0.1, 0.9], method="nearest")
     margin = 10 * (high - low)
     distances = np.maximum(low - numbers, numbers - high).to_numpy()
     outliers = numbers[distances > max(margin, 3 * distances[distances <= margin].max())]
     if not margin or not 0 < len(outliers) <= 2 + len(distances) / 100:
-        return []
+        return ""
     note = _("{name} has a value far outside the rest, so check it: {values} ({rows}).")
     values = format_list((f"{value:g}" for value in outliers), 5)
-    return [note.format(name=column.name, values=values, rows=format_rows(outliers.index))]
+    return note.format(name=column.name, values=values, rows=format_rows(outliers.index))

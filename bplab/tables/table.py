@@ -1,6 +1,5 @@
 """Samples as people write them: named columns of categories and numbers, and a label for each row."""
 
-import re
 from collections.abc import Hashable, Mapping, Sequence
 from html import escape
 from typing import Literal, NamedTuple
@@ -8,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from pandas.api.types import is_bool_dtype, is_numeric_dtype
+from pandas.api.types import is_numeric_dtype
 
 from bplab.i18n import N_, _
 from bplab.tables.cells import format_list
@@ -18,7 +17,7 @@ from bplab.utils.files import DATA
 Task = Literal["classification", "regression"]
 MAX_CLASSES = 100
 MAX_LISTED_INPUTS = 40
-CLASS_COLUMN_NAME = re.compile(r"class|labels?|类别|分类|标签", re.IGNORECASE)
+CLASS_COLUMN_NAMES = {"class", "label", "labels", "类别", "分类", "标签"}
 UNUSED_ROLES = {
     "id": N_("id, not used"),
     "date": N_("date or time, not used"),
@@ -65,33 +64,26 @@ class Table:
         units: Mapping[str, str] | None = None,
         report: ReadReport | None = None,
     ):
-        self.features = pd.DataFrame(features).rename(columns=str)
+        self.features = check_frame(pd.DataFrame(features).rename(columns=str))
         self.units = dict(units or {})
         self.report = report or ReadReport("", {}, [])
-        check_frame(self.features)
         if np.shape(labels) != (len(self),):
             message = _("labels must have shape ({count},), one label for each row, got {shape}.")
             raise ValueError(message.format(count=len(self), shape=np.shape(labels)))
         self.labels = pd.Series(labels).set_axis(self.features.index).infer_objects()
         self.labels.name = "label" if self.labels.name is None else str(self.labels.name)
-        distinct_labels = self.labels.drop_duplicates()
-        if distinct_labels.hasnans:
+        if self.labels.hasnans:
             message = _("Row {row} has no label: give it one, or leave it out.")
             raise ValueError(message.format(row=self.labels.isna().idxmax()))
-        if task not in (None, "classification", "regression"):
-            raise ValueError(
-                _("task must be 'classification' or 'regression', got {task!r}.").format(task=task)
-            )
         self.task: Task = task or ("classification" if classes else infer_task(self.labels))
         self.classes = list(classes or [])
-        if self.task == "regression":
-            if not is_numeric_dtype(self.labels) or np.isinf(self.labels).any():
-                message = _("Regression needs finite numbers as labels, but {name} holds {labels}.")
-                raise ValueError(
-                    message.format(name=self.labels.name, labels=format_list(self.labels.unique(), 3))
-                )
-        elif not self.classes:
-            self.classes = sorted(distinct_labels.tolist(), key=lambda label: (isinstance(label, str), label))
+        if self.task == "classification":
+            self.classes = self.classes or sorted(set(self.labels), key=lambda x: (isinstance(x, str), x))
+        elif self.task != "regression":
+            raise ValueError(_("task must be classification or regression, got {task!r}.").format(task=task))
+        elif not is_numeric_dtype(self.labels) or np.isinf(self.labels).any():
+            message = _("Regression needs finite numbers as labels, but {name} holds {labels}.")
+            raise ValueError(message.format(name=self.labels.name, labels=format_list(self.labels, 3)))
 
     def __len__(self) -> int:
         return len(self.features)
@@ -135,36 +127,29 @@ class Table:
         return "\n".join([*lines, *(_("Note: {note}").format(note=note) for note in self.report.notes)])
 
     def _describe_column(self, name: str, role: str) -> str:
+        if role in UNUSED_ROLES:
+            return _(UNUSED_ROLES[role])
         if role == "label":
             return _("LABEL, {values}").format(values=self._describe_labels())
-        if role != "input":
-            return _(UNUSED_ROLES[role])
-        cells = self.features[name]
-        if is_numeric_dtype(cells):
-            text = self._describe_range(cells)
-        else:
-            categories = format_list(sorted(cells.dropna().unique(), key=str), 6)
-            text = _("categories ({categories})").format(categories=categories)
-        if cells.hasnans:
-            return _("{values}; {count:,} missing, to be filled in").format(
-                values=text, count=cells.isna().sum()
-            )
-        return text
+        text = self._describe_values(cells := self.features[name])
+        template = _("{values}; {count:,} missing, to be filled in") if cells.hasnans else "{values}"
+        return template.format(values=text, count=cells.isna().sum())
 
-    def _describe_range(self, cells: pd.Series) -> str:
+    def _describe_values(self, cells: pd.Series) -> str:
+        if not is_numeric_dtype(cells):
+            categories = format_list(sorted(cells.dropna().unique(), key=str), 6)
+            return _("categories ({categories})").format(categories=categories)
         text = _("numbers from {low:g} to {high:g}").format(low=cells.min(), high=cells.max())
         return f"{text} {self.units.get(cells.name, '')}".rstrip()
 
     def _describe_labels(self) -> str:
         if self.task == "regression":
-            return _("{range} (regression)").format(range=self._describe_range(self.labels))
+            return _("{range} (regression)").format(range=self._describe_values(self.labels))
         return format_list(f"{label} ({count:,})" for label, count in self.counts.items())
 
     def __repr__(self) -> str:
-        kind = "labels" if self.task == "regression" else "classes"
-        return (
-            f"<Table: {len(self):,} rows, {self.features.shape[1]} columns; {kind} {self._describe_labels()}>"
-        )
+        labels = f"{'classes' if self.classes else 'labels'} {self._describe_labels()}"
+        return f"<Table: {len(self):,} rows, {self.features.shape[1]} columns; {labels}>"
 
     def _repr_html_(self) -> str:
         rows = self.to_frame().to_html(max_rows=20, max_cols=20, show_dimensions="truncate")
@@ -172,21 +157,18 @@ class Table:
         return f'<div class="tex2jax_ignore mathjax_ignore">{summary}{rows}</div>'  # $ is no formula here
 
 
-def check_frame(frame: pd.DataFrame) -> None:
+def check_frame(frame: pd.DataFrame) -> pd.DataFrame:
     if frame.empty or frame.columns.map(str).has_duplicates:
-        raise ValueError(
-            _("A table needs at least one row and one column, and a unique name for each column.")
-        )
+        raise ValueError(_("A table needs at least one row and one column, and unique column names."))
+    return frame
 
 
 def check_labels(table: Table) -> None:
     """Raise ValueError if `table` has nothing to learn, or too many classes."""
     labels = table.labels
     if labels.nunique() < 2:
-        message = _("Every row has the label {label} in {name}: add other rows, or use {option}.")
-        raise ValueError(
-            message.format(label=labels.iloc[0], name=labels.name, option=format_option("label"))
-        )
+        message = _("Every row has the label {label} in {name}: add other rows, or choose another label.")
+        raise ValueError(message.format(label=labels.iloc[0], name=labels.name))
     is_fractional = labels.dtype.kind == "f" and (labels % 1).any()
     if len(table.classes) > (min(MAX_CLASSES, max(10, len(table) / 2)) if is_fractional else MAX_CLASSES):
         message = _("{name} has {count:,} values, too many for classes: use bp.Regressor or {option}.")
@@ -200,15 +182,13 @@ def infer_task(labels: pd.Series) -> Task:
     Numbers are classes if there are at most two; or if they are repeated integers, and either at most ten,
     or consecutive with similar counts, or in a column that is named as classes.
     """
-    if not is_numeric_dtype(labels) or is_bool_dtype(labels):
+    if not is_numeric_dtype(labels) or labels.nunique() <= 2:
         return "classification"
     values, counts = np.unique(labels.to_numpy(dtype=float), return_counts=True)
-    if len(values) <= 2:
-        return "classification"
     if (values != values.round()).any() or len(values) > min(MAX_CLASSES, len(labels) / 2):
         return "regression"
     is_balanced = np.ptp(values) + 1 == len(values) and counts.min() >= max(5, counts.max() / 2)
-    is_classes = len(values) <= 10 or is_balanced or CLASS_COLUMN_NAME.fullmatch(str(labels.name))
+    is_classes = len(values) <= 10 or is_balanced or str(labels.name).lower() in CLASS_COLUMN_NAMES
     return "classification" if is_classes else "regression"
 
 

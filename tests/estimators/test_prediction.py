@@ -57,7 +57,8 @@ def test_predict_line_reports_outliers_and_missing_values(model):
 def test_predict_line_distinguishes_id_from_label():
     rows = [f"{i / 10 + 0.05},{i % 3},{int(i > 5)}" for i in range(12)]
     model = bp.Classifier.fit(parse_table("\n".join(rows).encode()))
-    assert predict_line(model, "7,0.45,1") == predict_line(model, "0.45,1,0") == predict_line(model, "0.45,1")
+    assert predict_line(model, "0.45,1,0") == predict_line(model, "0.45,1")
+    assert predict_line(model, "7,0.45,2") == predict_line(model, "0.45,2")
     with pytest.raises(ValueError, match="could be an id"):
         predict_line(model, "1,2,0")
     model = bp.Classifier.fit(parse_table("\n".join(f"{i},{row}" for i, row in enumerate(rows)).encode()))

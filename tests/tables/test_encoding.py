@@ -69,5 +69,5 @@ def test_encoder_rejects_invalid_rows(rows, message):
 
 
 def test_encoder_enforces_input_limit():
-    with pytest.raises(ValueError, match="limit of 5,000"):
+    with pytest.raises(ValueError, match="5,001 inputs exceed the limit"):
         bp.Encoder.fit(bp.Table({"w": [f"w{i}" for i in range(5001)]}, np.arange(5001) % 2))

@@ -360,7 +360,7 @@ REJECTED_FILES = {
     "one class": (join_rows(ROWS[:9]), "Every row has the label 是"),
     "no label": (join_rows(row[:-1] for row in ROWS), "label column is unclear.*色泽"),
     "reversed": (join_rows(row[::-1] for row in ROWS[1:]), "unclear, as it could be column 1, .*column 9"),
-    "transposed": (join_rows(zip(*ROWS, strict=True)), "transposed.*last row"),
+    "transposed": (join_rows(zip(*ROWS, strict=True)), "transposed"),
     "transposed numbers": (
         join_rows(zip(*([*r[7:9], int(r[9] == "是")] for r in ROWS[1:]), strict=True)),
         "transposed",
