@@ -94,7 +94,7 @@ def parse_grid(content: bytes, separator: str | None = None) -> Grid:
     return Grid(_split_rows(lines, separator), _(SEPARATORS[separator]) + suffix, notes, separator)
 
 
-def _tokenize(lines: list[str], separator: str, strict: bool = False) -> Any:
+def _parse_csv(lines: list[str], separator: str, strict: bool = False) -> Any:
     for alias in SEPARATOR_ALIASES.get(separator, ""):
         lines = [line.replace(alias, separator) for line in lines]
     stripped_lines = (line.rstrip(" ") + "\n" for line in lines)
@@ -103,7 +103,7 @@ def _tokenize(lines: list[str], separator: str, strict: bool = False) -> Any:
 
 def _score_separator(lines: list[str], separator: str) -> float:
     """Return how many of `lines` split into the most common cell count above 1."""
-    widths = Counter(len(next(_tokenize([line], separator))) for line in lines)
+    widths = Counter(len(next(_parse_csv([line], separator))) for line in lines)
     row_count = max((count for width, count in widths.items() if width > 1), default=0)
     return 0.75 * row_count if separator == " " else row_count  # spaces also occur inside cells and titles
 
@@ -112,11 +112,11 @@ def _split_rows(lines: list[str], separator: str) -> Rows:
     rows = {}
     start = cell_count = 0
     strip = lru_cache(maxsize=2**16)(str.strip)  # equal cells then share one string
-    reader = _tokenize([*lines, ""], separator)  # the blank line exposes an unclosed quote on the last one
+    reader = _parse_csv([*lines, ""], separator)  # the blank line exposes an unclosed quote on the last one
     try:
         for cells in reader:
             if reader.line_num > start + 1:  # a quoted line break, or an unclosed quote
-                next(_tokenize(lines[start : reader.line_num], separator, strict=True))
+                next(_parse_csv(lines[start : reader.line_num], separator, strict=True))
             if any(row := tuple(map(strip, cells))):
                 rows[start + 1] = row
             start = reader.line_num

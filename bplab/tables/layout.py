@@ -35,7 +35,7 @@ class TableLayout:
         rows = [row for row in head.values() if len(row) == self.width]
         # A row may omit the empty columns on the right.
         self.min_width = max((j + 1 for row in rows for j, cell in enumerate(row) if cell), default=1)
-        filled_counts = {line: len(row) - row.count("") for line, row in head.items() if self._fits(row)}
+        filled_counts = {line: len(row) - row.count("") for line, row in head.items() if self._is_full(row)}
         lines = [line for line, count in filled_counts.items() if 2 * count > max(filled_counts.values())]
         self.first_line = min(lines or head)
         self.sample = [head[line] for line in lines or head]
@@ -89,18 +89,18 @@ class TableLayout:
 
     def _get_cells(self, line: int) -> Row:
         row = self.rows[line]
-        if not self._fits(row):
+        if not self._is_full(row):
             message = _("Line {line} has {count} cell(s), expected {expected}: check its separators.")
             raise ValueError(message.format(line=line, count=len(row), expected=self.min_width))
         return row[: self.width] + ("",) * (self.width - len(row))
 
-    def _fits(self, row: Row) -> bool:
+    def _is_full(self, row: Row) -> bool:
         return len(row) >= self.min_width and not any(row[self.width :])
 
     def _is_remark(self, line: int) -> bool:
         """Return whether a row is text that does not fit the table: of another width, or one cell alone."""
         row = self.rows[line]
-        if self._fits(row):
+        if self._is_full(row):
             return self.min_width > 2 and not any(row[1:]) and not is_number(row[0])
         return row[0].startswith("#") or not any(map(is_number, row))
 
