@@ -81,7 +81,8 @@ def resolve_decimal_mark(cells: pd.DataFrame, decimal: str | None, separator: st
     if decimal or separator is None:
         return "." if separator is None else str(decimal)
     cells = cells.select_dtypes(exclude="number")
-    readings = (parse_quantity(t)[0] for t in map(str, cells.to_numpy().flat) if "." in t or "," in t)
+    distinct_cells = (str(cell) for name in cells for cell in cells[name].unique())
+    readings = (parse_quantity(cell)[0] for cell in distinct_cells if "." in cell or "," in cell)
     if marks := list(islice((mark for values in readings if len(values) == 1 for mark in values), 50)):
         return max(".,", key=marks.count)
     for name, column in cells.items():
