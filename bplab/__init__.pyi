@@ -49,5 +49,6 @@ from .widgets.explorer import explore as explore
 from .widgets.forms import melon_form as melon_form
 from .widgets.forms import upload_form as upload_form
 from .widgets.microscope import microscope as microscope
+from .worked_example import explain_step as explain_step
 
 __version__: str
