@@ -2,9 +2,27 @@
 
 from playwright.sync_api import expect
 
+READ_TOP_FRAME = """async () => {
+    const {kernel} = [...jupyterapp.shell.widgets("main")].find(w => w.sessionContext).sessionContext.session;
+    const request = async (command, args) =>
+        (await kernel.requestDebug({type: "request", seq: 0, command, arguments: args}).done).content.body;
+    const [threadId] = (await request("debugInfo", {})).stoppedThreads;
+    if (threadId === undefined) return null;
+    const [frame] = (await request("stackTrace", {threadId})).stackFrames;
+    const [{variablesReference}] = (await request("scopes", {frameId: frame.id})).scopes;
+    const {variables} = await request("variables", {variablesReference});
+    return {line: frame.line, variables: Object.fromEntries(variables.map(v => [v.name, v.value]))};
+}"""
 
-def test_debugger_stops_in_backprop(lab):
-    train = "bp.train(bp.Network([1, 1, 1]), bp.Dataset([[1]], [1]), epochs=1, jit=False)"
+
+def wait_until_line_changes(page, line):
+    while (page.evaluate(READ_TOP_FRAME) or {"line": line})["line"] == line:
+        page.wait_for_timeout(50)
+
+
+def test_debugger_steps_show_net_input(lab):
+    net = "bp.Network.from_weights([[[0.5]], [[0.5]]], [0, 0], hidden=bp.Logistic())"
+    train = f"bp.train({net}, bp.Dataset([[1]], [1]), epochs=1, jit=False)"
     page = lab.open_notebook(lab.write_notebook("import bplab as bp\nfrom bplab import backprop", train))
     lab.run_cell(page, 0)
     page.locator(".jp-DebuggerBugButton").click()
@@ -23,6 +41,11 @@ def test_debugger_stops_in_backprop(lab):
     page.locator(".lm-DockPanel .lm-TabBar-tab", has_text=".ipynb").click()
     page.evaluate("() => { jupyterapp.commands.execute('notebook:run-all-cells') }")
     expect(page.locator(".jp-DebuggerCallstack-body")).to_contain_text("train_on_sample")
-    lab.run_command(page, "debugger:stepIn")
-    expect(page.locator(".jp-DebuggerCallstack-body")).to_contain_text("forward")
+    page.get_by_title("Table View").click()
+    for command in ["stepIn", *["next"] * 6]:
+        previous = page.evaluate(READ_TOP_FRAME)["line"]
+        lab.run_command(page, f"debugger:{command}")
+        wait_until_line_changes(page, previous)
+    expect(page.locator(".jp-DebuggerVariables-grid canvas").first).to_be_visible()
+    assert "0.5" in page.evaluate(READ_TOP_FRAME)["variables"]["net_input"]  # the table is drawn on a canvas
     lab.run_command(page, "debugger:continue")
