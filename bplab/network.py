@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from bplab.components.activations import Activation, Logistic, Softmax, Tanh
 from bplab.components.initializers import Initializer, Uniform, Zeros
 from bplab.components.losses import Loss
-from bplab.components.registry import ACTIVATIONS, INITIALIZERS, get_loss, validate_component
+from bplab.components.registry import ACTIVATIONS, INITIALIZERS, validate_component
 from bplab.datasets.dataset import Dataset
 from bplab.engine import evaluation
-from bplab.engine.buffers import Model, Samples, split_parameters
+from bplab.engine.buffers import split_parameters
 from bplab.i18n import _
 from bplab.utils.validation import MAX_CELLS, MAX_SEED, validate_finite_array, validate_float, validate_int
 
@@ -54,13 +54,11 @@ class Network:
         hidden = validate_activations(hidden, output, sizes)
         if not isinstance(init, Initializer):
             choices = ", ".join(f"bp.{kind.__name__}()" for kind in INITIALIZERS.values())
-            raise ValueError(
-                _("init must be one of {choices}: or use Network.from_weights.").format(choices=choices)
-            )
+            message = _("init must be one of {choices}: or use Network.from_weights.")
+            raise ValueError(message.format(choices=choices))
         rng = np.random.default_rng(validate_int("seed", seed, 0, MAX_SEED))
-        parameters = np.concatenate(
-            [init.draw(rng, d, q) for d, q in pairwise(sizes)], axis=None, dtype=float
-        )
+        layers = [init.draw(rng, d, q) for d, q in pairwise(sizes)]
+        parameters = np.concatenate(layers, axis=None, dtype=float)
         parameters.flags.writeable = False
         vars(self).update(sizes=sizes, hidden=hidden, output=output, parameters=parameters)
 
@@ -76,10 +74,10 @@ class Network:
         matrices = [validate_finite_array(f"weights[{n}]", w) for n, w in enumerate(weights)]
         vectors = [validate_finite_array(f"thresholds[{n}]", theta) for n, theta in enumerate(thresholds)]
         if not matrices or len(matrices) != len(vectors) or any(w.ndim != 2 for w in matrices):
-            raise ValueError(
-                _("Give each layer one weight matrix, (inputs, units), and one array of thresholds.")
-            )
-        sizes, parts = [len(matrices[0]), *(w.shape[1] for w in matrices)], []
+            message = _("Give each layer one weight matrix, (inputs, units), and one array of thresholds.")
+            raise ValueError(message)
+        sizes = [len(matrices[0]), *(w.shape[1] for w in matrices)]
+        parts = []
         for n, (w, theta) in enumerate(zip(matrices, vectors, strict=True)):
             if len(w) != sizes[n]:
                 message = _("weights[{n}] has {actual} rows for {expected} inputs: is it transposed?")
@@ -120,17 +118,13 @@ class Network:
 
     def layer_outputs(self, x: ArrayLike) -> list[np.ndarray]:
         """Return the inputs, each hidden layer's outputs, and the network's outputs: each (m, units)."""
-        samples = self._validate_inputs(x)
-        requested = [(index, "b") for index in range(len(self.sizes) - 1)]
-        return [
-            samples.x,
-            *evaluation.compute_unit_values(self.get_model(), self.parameters, samples, requested),
-        ]
+        rows = self._validate_inputs(x)
+        fields = [(index, "b") for index in range(len(self.sizes) - 1)]
+        return [rows, *evaluation.compute_unit_values(self, rows, fields)]
 
     def forward(self, x: ArrayLike) -> np.ndarray:
         """Return the outputs, (m, l)."""
-        samples = self._validate_inputs(x)
-        return evaluation.compute_unit_values(self.get_model(), self.parameters, samples, [(-1, "b")])[0]
+        return evaluation.compute_unit_values(self, self._validate_inputs(x), [(-1, "b")])[0]
 
     def predict(self, x: ArrayLike, threshold: float | None = None) -> np.ndarray:
         """Return the classes, (m,). One output says 1 above the threshold; of several, the largest wins."""
@@ -147,22 +141,20 @@ class Network:
 
     def error(self, data: Dataset, loss: str | Loss = "squared") -> float:
         """Return E of formula 5.16: the mean of E_k over the samples."""
-        return evaluation.compute_error(self.get_model(loss), self.parameters, self.get_samples(data))
+        return evaluation.compute_error(self, data, loss)
 
     def targets(self, data: Dataset) -> np.ndarray:
         """Return the outputs, (m, l), that training aims at."""
         self.check_data(data)
+        return self.encode_targets(data)
+
+    def encode_targets(self, data: Dataset) -> np.ndarray:
+        """Return `targets` for samples that have passed `check_data`."""
         if data.labels is None:
             return data.targets
-        l, (no, yes) = self.sizes[-1], self.output.targets
+        l = self.sizes[-1]
+        no, yes = self.output.targets
         return np.where(data.labels[:, None] == (np.arange(l) if l > 1 else 1), yes, no)
-
-    def get_model(self, loss: str | Loss = "squared") -> Model:
-        return Model(self.sizes, self.activations, get_loss(loss, self.output))
-
-    def get_samples(self, data: Dataset) -> Samples:
-        targets = self.targets(data)
-        return Samples(data.x, targets, data.labels)
 
     def check_data(self, data: Dataset) -> None:
         """Raise a ValueError unless the network fits these samples."""
@@ -183,11 +175,8 @@ class Network:
             )
             raise ValueError(message.format(count=count, size=l))
         if len(data) * l > MAX_CELLS:
-            raise ValueError(
-                _("Rows times outputs is past the limit of {limit:,}: use fewer rows.").format(
-                    limit=MAX_CELLS
-                )
-            )
+            message = _("Rows times outputs is past the limit of {limit:,}: use fewer rows.")
+            raise ValueError(message.format(limit=MAX_CELLS))
 
     def decision_threshold(self, threshold: float | None) -> float:
         """Return `threshold` if it can split this network's outputs, or the default for None."""
@@ -205,12 +194,12 @@ class Network:
             raise ValueError(message.format(threshold=threshold, low=low, high=high, **details))
         return float(threshold)
 
-    def _validate_inputs(self, x: ArrayLike) -> Samples:
+    def _validate_inputs(self, x: ArrayLike) -> np.ndarray:
         rows = np.atleast_2d(validate_finite_array("x", x))
         if rows.shape[1:] != self.sizes[:1]:
             message = _("x has shape {shape}: give it a row of {size} for each sample.")
             raise ValueError(message.format(shape=rows.shape, size=self.sizes[0]))
-        return Samples(rows, np.broadcast_to(0.0, (len(rows), self.sizes[-1])), None)
+        return rows
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Network) and self._get_key() == other._get_key()
@@ -224,7 +213,8 @@ class Network:
     def __repr__(self) -> str:
         labels = [f.label for f in self.activations[:-1]]
         hidden = f"{' / '.join(labels if len(set(labels)) > 1 else labels[:1])} hidden; " if labels else ""
-        shape, count = "-".join(map(str, self.sizes)), len(self.parameters)
+        shape = "-".join(map(str, self.sizes))
+        count = len(self.parameters)
         return f"<Network {shape}: {hidden}{self.output.label} output; {count:,} weights and thresholds>"
 
 
@@ -254,7 +244,6 @@ def validate_activations(
             raise ValueError(_("Softmax is for the output layer only: pass it as output=."))
     validate_component("output", output, Activation, ACTIVATIONS)
     if isinstance(output, Softmax) and sizes[-1] == 1:
-        raise ValueError(
-            _("Softmax of one unit is always 1: give each class an output, or use bp.Logistic().")
-        )
+        message = _("Softmax of one unit is always 1: give each class an output, or use bp.Logistic().")
+        raise ValueError(message)
     return hidden if layers is None else layers  # type: ignore[return-value]

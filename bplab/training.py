@@ -1,31 +1,22 @@
 """One run of BP: its history, and the network at any epoch."""
 
 import warnings
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, wraps
-from inspect import signature
-from typing import TYPE_CHECKING, NamedTuple, ParamSpec
+from functools import cached_property
+from math import ceil
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from bplab.components.closures import bind_variables
 from bplab.components.losses import CrossEntropy, Loss
 from bplab.components.optimizers import Optimizer
 from bplab.components.registry import get_loss, get_optimizer
 from bplab.components.schedules import MAX_EPOCHS, Adaptive, Rate
+from bplab.components.user_functions import bind_variables
 from bplab.datasets.dataset import Dataset
-from bplab.engine.buffers import count_blocks
-from bplab.engine.epochs import DIVERGED, LOG_COLUMNS, ON_TARGET
-from bplab.engine.groups import Checkpoint, Member, Settings
-from bplab.engine.trainer import (
-    Result,
-    Trainer,
-    create_first_checkpoint,
-    estimate_seconds,
-    list_log_epochs,
-    thin_checkpoints,
-)
+from bplab.engine.backend import get_backend
+from bplab.engine.epochs import DIVERGED, LOG_COLUMNS, ON_TARGET, Checkpoint, list_log_epochs
+from bplab.engine.trainer import GroupTrainer, TrainingResult, append_checkpoint, create_first_checkpoint
 from bplab.i18n import _
 from bplab.network import Network
 from bplab.utils.progress import create_progress_bar
@@ -34,10 +25,8 @@ from bplab.utils.validation import MAX_SEED, validate_float, validate_fraction, 
 if TYPE_CHECKING:
     import pandas as pd
 
-BRIEF_SECONDS = 0.1  # work that needs no progress bar
+PROGRESS_THRESHOLD_SECONDS = 0.1  # shorter work gets no progress bar
 MAX_PARAMETER = 1e100
-STOP_REASONS = {ON_TARGET: "target_error", DIVERGED: "diverged"}
-Parameters = ParamSpec("Parameters")
 
 
 class DivergenceWarning(RuntimeWarning):
@@ -76,13 +65,13 @@ class TrainingConfig:
 
 
 @dataclass(frozen=True)
-class Problem:
+class TrialInputs:
     network: Network
     data: Dataset
 
 
 @dataclass(frozen=True)
-class Trial(TrainingConfig, Problem):
+class Trial(TrainingConfig, TrialInputs):
     """The arguments of `train`, checked but not yet run."""
 
     def __post_init__(self) -> None:
@@ -92,43 +81,34 @@ class Trial(TrainingConfig, Problem):
         super().__post_init__()
         vars(self)["rate"] = bind_variables(self.rate)  # `Run.at` calls a schedule again later
         self.network.decision_threshold(self.threshold)
-        is_cross_entropy = isinstance(get_loss(self.loss, self.network.output), CrossEntropy)
-        self._check_targets(self.data, must_be_reachable=True)
+        loss = get_loss(self.loss, self.network.output)
+        self.network.check_data(self.data)
+        self._check_range(self.data)
         if self.test is not None:
-            self._check_targets(self.test, must_be_reachable=is_cross_entropy)
+            self.network.check_data(self.test)
+            if isinstance(loss, CrossEntropy):
+                self._check_range(self.test)
 
-    def _check_targets(self, data: Dataset, must_be_reachable: bool) -> None:
-        self.network.check_data(data)
-        if data.labels is None and must_be_reachable:
-            (low, high), smallest, largest = self.network.output.range, data.targets.min(), data.targets.max()
-            if smallest < low or largest > high:
-                message = _(
-                    "A {output} output needs targets from {low:g} to {high:g}, "
-                    "got {smallest:g} to {largest:g}: "
-                    "use output=bp.Identity() with squared error, or rescale the targets."
-                )
-                details = {"output": self.network.output.label, "smallest": smallest, "largest": largest}
-                raise ValueError(message.format(low=low, high=high, **details))
+    def _check_range(self, data: Dataset) -> None:
+        low, high = self.network.output.range
+        if data.labels is None and not low <= data.targets.min() <= data.targets.max() <= high:
+            message = _(
+                "A {output} output needs targets from {low:g} to {high:g}, got {smallest:g} to {largest:g}: "
+                "use output=bp.Identity() with squared error, or rescale the targets."
+            )
+            extremes = {"smallest": data.targets.min(), "largest": data.targets.max()}
+            raise ValueError(message.format(output=self.network.output.label, low=low, high=high, **extremes))
+
+    def get_batch_size(self) -> int:
+        """Return the number of samples in a full batch."""
+        return min(int(self.batch_size or len(self.data)), len(self.data))
 
     def estimate_seconds(self, epochs: int) -> float:
         """Return a rough time for this many epochs."""
-        return estimate_seconds(self.settings, len(self.network.parameters), epochs + 1)
-
-    @cached_property
-    def settings(self) -> Settings:
-        """The part that trials must share for the engine to train them together."""
-        return Settings(
-            model=self.network.get_model(self.loss),
-            optimizer=get_optimizer(self.optimizer),
-            sample_count=len(self.data),
-            test_count=0 if self.test is None else len(self.test),
-            batch_size=min(int(self.batch_size or len(self.data)), len(self.data)),
-            has_penalty=bool(self.penalty),
-            shuffle=bool(self.shuffle),
-            target_error=float(self.target_error or 0),
-            threshold=self.network.decision_threshold(self.threshold),
-            jit=bool(self.jit),
-        )
+        size = len(self.network.parameters)
+        nanoseconds = 100 + 0.5 * size if self.get_batch_size() < 8 else 10 + 0.2 * size  # for each sample
+        sample_count = len(self.data) + len(self.test or ()) / 4 + 4
+        return 1e-9 * nanoseconds * get_backend(self.jit).slowdown * sample_count * epochs
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,12 +116,12 @@ class Run:
     """What `train` returns. It never changes: `more` gives a new one."""
 
     trial: Trial
-    _result: Result
+    _result: TrainingResult
 
     @property
     def stop_reason(self) -> str:
         """Why training ended: "epochs", "target_error" or "diverged"."""
-        return STOP_REASONS.get(self._result.status, "epochs")
+        return {ON_TARGET: "target_error", DIVERGED: "diverged"}.get(self._result.status, "epochs")
 
     @property
     def epochs(self) -> int:
@@ -180,9 +160,8 @@ class Run:
 
     def at(self, epoch: int) -> Network:
         """Return the network after this many epochs, replayed from the nearest checkpoint."""
-        if validate_int("epoch", epoch, 0, self.epochs) == self.epochs:
-            return self.network
-        return self.trial.network.with_parameters(replay_to(self.trial, self._result, int(epoch)).state[0])
+        checkpoint = self._replay_to(validate_int("epoch", epoch, 0, self.epochs))
+        return self.trial.network.with_parameters(checkpoint.state[0])
 
     def get_curve(self, column: str) -> np.ndarray:
         """Return the epochs of `history` beside one of its columns, (rows, 2), without building the table."""
@@ -190,13 +169,9 @@ class Run:
 
     def get_rate(self, epoch: int) -> float:
         """Return the rate of the epoch that follows this many finished ones."""
-        log, rate = self._result.log, self.trial.rate
+        log = self._result.log
         row = log[np.searchsorted(log[:, 0], validate_int("epoch", epoch, 0, self.epochs))]
-        if row[0] == epoch:
-            return float(row[1])
-        if isinstance(rate, Adaptive):
-            return replay_to(self.trial, self._result, int(epoch)).rate
-        return float(rate(epoch) if callable(rate) else rate)
+        return float(row[1]) if row[0] == epoch else self._replay_to(epoch).rate
 
     def more(self, epochs: int, target_error: float | None = None) -> "Run":
         """Return the run as it would be had it been given this many more epochs from the start.
@@ -206,55 +181,63 @@ class Run:
         trial = replace(self.trial, epochs=self.epochs + validate_int("epochs", epochs, 0, MAX_EPOCHS))
         if target_error is not None:
             trial = replace(trial, target_error=target_error)
-        is_met = self.stop_reason == "target_error" and self.scores["error"] < trial.settings.target_error
+        is_met = self.stop_reason == "target_error" and self.scores["error"] < (trial.target_error or 0)
         if is_met or self.stop_reason == "diverged" or not epochs:
             return self
-        old, new = self._result, train_alone(trial, self._result.checkpoints[-1], trial.epochs)
+        new = train_single(trial, self._result.checkpoints[-1], trial.epochs)
         is_join_logged = self.epochs in list_log_epochs(0, trial.epochs)  # as one long run would decide
-        log = np.concatenate([old.log[:-1], new.log if is_join_logged else new.log[1:]])
-        checkpoints = thin_checkpoints(old.checkpoints + new.checkpoints[1:])
-        return warn_if_diverged(create_run(trial, Result(new.status, log, checkpoints)), stack_level=3)
+        log = np.concatenate([self._result.log[:-1], new.log if is_join_logged else new.log[1:]])
+        checkpoints = list(self._result.checkpoints)
+        for checkpoint in new.checkpoints[1:]:
+            append_checkpoint(checkpoints, checkpoint)
+        return warn_if_diverged(create_run(trial, TrainingResult(new.status, log, checkpoints)))
+
+    def _replay_to(self, epoch: int) -> Checkpoint:
+        start = next(checkpoint for checkpoint in self._result.checkpoints[::-1] if checkpoint.epoch <= epoch)
+        if start.epoch == epoch:
+            return start
+        return train_single(replace(self.trial, test=None, target_error=None), start, epoch).checkpoints[-1]
 
     def _list_scores(self) -> list[str]:
-        """Samples with targets and no classes have no accuracy."""
-        parts = [
-            (prefix, data) for prefix, data in [("", self.trial.data), ("test_", self.trial.test)] if data
-        ]
-        return [
-            prefix + name
-            for prefix, data in parts
-            for name in ("error", "accuracy")[: 1 + (data.labels is not None)]
-        ]
+        names = []
+        for prefix, data in ("", self.trial.data), ("test_", self.trial.test):
+            if data is not None:  # samples with targets and no classes have no accuracy
+                names += [prefix + "error"] + ([] if data.labels is None else [prefix + "accuracy"])
+        return names
 
     def __repr__(self) -> str:
-        ending = {"epochs": "", "target_error": ", target error met", "diverged": ", then diverged"}
-        scores = ", ".join(
-            f"{name.replace('_', ' ')} {value:{'.1%' if 'accuracy' in name else '.3g'}}"
-            for name, value in self.scores.items()
-        )
+        headings = {
+            "epochs": _("<Run {shape}, {epochs:,} epochs: {scores}>"),
+            "target_error": _("<Run {shape}, {epochs:,} epochs, target error met: {scores}>"),
+            "diverged": _("<Run {shape}, {epochs:,} epochs, then diverged: {scores}>"),
+        }
+        labels = {
+            "error": _("error {value:.3g}"),
+            "accuracy": _(", accuracy {value:.1%}"),
+            "test_error": _(", test error {value:.3g}"),
+            "test_accuracy": _(", test accuracy {value:.1%}"),
+        }
+        scores = "".join(labels[name].format(value=value) for name, value in self.scores.items())
         shape = "-".join(map(str, self.trial.network.sizes))
-        return f"<Run {shape}, {self.epochs:,} epochs{ending[self.stop_reason]}: {scores}>"
+        return headings[self.stop_reason].format(shape=shape, epochs=self.epochs, scores=scores)
 
 
-def take_arguments_of(
-    create_trial: Callable[Parameters, Trial],
-) -> Callable[[Callable[[Trial], Run]], Callable[Parameters, Run]]:
-    """Give a function of one Trial that class's own signature, for callers, help and completion."""
-
-    def wrap_function(function: Callable[[Trial], Run]) -> Callable[Parameters, Run]:
-        @wraps(function)
-        def wrapper(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Run:
-            return function(create_trial(*arguments, **keywords))
-
-        wrapper.__signature__ = signature(create_trial).replace(return_annotation=Run)  # type: ignore[attr-defined]
-        del wrapper.__wrapped__
-        return wrapper
-
-    return wrap_function
-
-
-@take_arguments_of(Trial)
-def train(trial: Trial) -> Run:
+def train(
+    network: Network,
+    data: Dataset,
+    rate: Rate = Trial.rate,
+    epochs: int = Trial.epochs,
+    batch_size: int | None = Trial.batch_size,
+    loss: str | Loss = Trial.loss,
+    penalty: float = Trial.penalty,
+    shuffle: bool = Trial.shuffle,
+    seed: int = Trial.seed,
+    target_error: float | None = None,
+    test: Dataset | None = None,
+    threshold: float | None = None,
+    optimizer: Optimizer | None = None,
+    jit: bool = Trial.jit,
+) -> Run:
     """Train a copy of a network by BP. The data is used as it is, never scaled.
 
     Parameters
@@ -282,64 +265,33 @@ def train(trial: Trial) -> Run:
         The default is the book's plain gradient descent.
     jit : bool
         False runs `backprop.py` in the interpreter: thousands of times slower, but breakpoints work.
-
-    Returns
-    -------
-    Run
     """
-    return warn_if_diverged(create_run(trial, train_alone(trial, None, trial.epochs)), stack_level=4)
+    trial = Trial(**locals())
+    return warn_if_diverged(create_run(trial, train_single(trial, None, epochs)))
 
 
-def create_trainer(
-    trials: Sequence[Trial], start: Checkpoint | None, end: int, cancelled: np.ndarray
-) -> Trainer:
-    """Return the trainer for trials with equal `settings`. `start` is None for epoch 0."""
-    settings, network = trials[0].settings, trials[0].network
-    datasets = dict.fromkeys(
-        data for trial in trials for data in (trial.data, trial.test) if data is not None
-    )
-    samples = {data: network.get_samples(data) for data in datasets}
-    members = [
-        Member(
-            start or create_first_checkpoint(trial.network.parameters, settings.optimizer, trial.rate),
-            samples[trial.data],
-            None if trial.test is None else samples[trial.test],
-            trial.rate,
-            trial.penalty,
-            trial.seed,
-        )
-        for trial in trials
-    ]
-    return Trainer(settings, members, int(end), cancelled)
-
-
-def train_alone(trial: Trial, start: Checkpoint | None, end: int) -> Result:
-    trainer, begin = create_trainer([trial], start, end, np.zeros(1, np.int64)), start.epoch if start else 0
-    if trial.estimate_seconds(end - begin) < BRIEF_SECONDS:
+def train_single(trial: Trial, start: Checkpoint | None, end: int) -> TrainingResult:
+    """Train from `start`, which is None for epoch 0, to epoch `end`."""
+    trainer = GroupTrainer([trial], start, end, cancelled=np.zeros(1))
+    begin = trainer.job.begin
+    if trial.estimate_seconds(end - begin) < PROGRESS_THRESHOLD_SECONDS:
         return trainer.run()[0]
     with create_progress_bar(_("Training"), end - begin, unit=" " + _("epochs")) as bar:
         return trainer.run(lambda epoch: bar.update(epoch - begin - bar.n))[0]
 
 
-def create_run(trial: Trial, result: Result) -> Run:
+def create_run(trial: Trial, result: TrainingResult) -> Run:
     if result.status == DIVERGED and len(result.log) > 1:  # go back to the last logged epoch before that
-        last = replay_to(trial, result, int(result.log[-2, 0]))
+        last = Run(trial, result)._replay_to(int(result.log[-2, 0]))
         earlier = [checkpoint for checkpoint in result.checkpoints if checkpoint.epoch < last.epoch]
-        result = Result(DIVERGED, result.log[:-1], [*earlier, last])
+        result = TrainingResult(DIVERGED, result.log[:-1], [*earlier, last])
     return Run(trial, result)
 
 
-def replay_to(trial: Trial, result: Result, epoch: int) -> Checkpoint:
-    start = next(checkpoint for checkpoint in reversed(result.checkpoints) if checkpoint.epoch <= epoch)
-    if start.epoch == epoch:
-        return start
-    return train_alone(replace(trial, test=None, target_error=None), start, epoch).checkpoints[-1]
-
-
-def warn_if_diverged(run: Run, stack_level: int) -> Run:
+def warn_if_diverged(run: Run) -> Run:
     if run.stop_reason == "diverged":
         message = _("Training diverged after epoch {epoch:,}: lower the rate, or scale the inputs.")
-        warnings.warn(message.format(epoch=run.epochs), DivergenceWarning, stacklevel=stack_level)
+        warnings.warn(message.format(epoch=run.epochs), DivergenceWarning, stacklevel=3)
     return run
 
 
@@ -350,16 +302,16 @@ class OptimizerState(NamedTuple):
 
 def get_optimizer_state(run: Run, epoch: int) -> OptimizerState:
     """Return the optimizer's state after `epoch` epochs of `run`."""
-    batch_count = count_blocks(len(run.trial.data), run.trial.settings.batch_size)
-    return OptimizerState(replay_to(run.trial, run._result, epoch).state[1:], epoch * batch_count)
+    batch_count = ceil(len(run.trial.data) / run.trial.get_batch_size())
+    return OptimizerState(run._replay_to(epoch).state[1:], int(epoch) * batch_count)
 
 
 def take_step(trial: Trial, state: OptimizerState) -> tuple[Network, OptimizerState] | None:
     """Return the network and the state after one update on all of `trial.data`, or None if it overflows."""
     trial = replace(trial, batch_size=None)  # so that epochs count updates
-    start = create_first_checkpoint(trial.network.parameters, trial.settings.optimizer, trial.rate)
+    start = create_first_checkpoint(trial)
     start.state[1:] = state.values
-    result = train_alone(trial, start._replace(epoch=state.update_count), state.update_count + 1)
+    result = train_single(trial, start._replace(epoch=state.update_count), state.update_count + 1)
     end = result.checkpoints[-1]
     if not np.abs(end.state[0]).max() < MAX_PARAMETER:  # true for NaN too
         return None

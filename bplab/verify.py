@@ -7,6 +7,7 @@ import numpy as np
 from bplab import backprop
 from bplab.components.activations import Softmax
 from bplab.components.losses import CrossEntropy, Loss
+from bplab.components.registry import get_loss
 from bplab.datasets.dataset import Dataset
 from bplab.engine import evaluation
 from bplab.engine.buffers import split_parameters
@@ -59,17 +60,16 @@ class Trace:
 def trace(net: Network, data: Dataset, loss: str | Loss = "squared") -> Trace:
     """Return every unit's net input, output, derivative and gradient term."""
     depth = len(net.activations)
-    requested = [(layer, field) for field in ("net_input", "b", "e") for layer in range(depth)]
-    arrays = evaluation.compute_unit_values(
-        net.get_model(loss), net.parameters, net.get_samples(data), requested
-    )
+    targets = net.targets(data)
+    fields = [(layer, name) for name in ("net_input", "b", "e") for layer in range(depth)]
+    arrays = evaluation.compute_unit_values(net, data.x, fields, targets, loss)
     derivatives = [f.derivative(net_inputs) for f, net_inputs in zip(net.activations, arrays, strict=False)]
     return Trace(arrays[:depth], arrays[depth : 2 * depth], derivatives, arrays[2 * depth :])
 
 
 def gradients(net: Network, data: Dataset, loss: str | Loss = "squared", penalty: float = 0) -> Gradients:
     """Return the gradient of 5.16 (5.17 with a penalty), as training computes it."""
-    gradient = evaluation.compute_gradient(net.get_model(loss), net.parameters, net.get_samples(data))
+    gradient = evaluation.compute_gradient(net, data, loss)
     penalty = validate_fraction("penalty", penalty)
     return _split_by_layer(net, backprop.penalized_gradient(gradient, net.parameters, penalty))  # type: ignore[arg-type]
 
@@ -78,10 +78,9 @@ def finite_differences(
     net: Network, data: Dataset, loss: str | Loss = "squared", penalty: float = 0
 ) -> Gradients:
     """Return the same gradient without BP: perturb each parameter up and down, and compare the errors."""
-    penalty, indices = validate_fraction("penalty", penalty), range(len(net.parameters))
-    return _split_by_layer(
-        net, np.array([_estimate_derivative(net, data, loss, penalty, n) for n in indices])
-    )
+    penalty = validate_fraction("penalty", penalty)
+    gradient = [_estimate_derivative(net, data, loss, penalty, index) for index in range(len(net.parameters))]
+    return _split_by_layer(net, np.array(gradient))
 
 
 def chain_rule(
@@ -92,34 +91,30 @@ def chain_rule(
     All three are counted from 0.
     """
     if len(sample) != 1:
-        raise ValueError(
-            _("E_k is the error of one sample, not of {count}: pass data[k].").format(count=len(sample))
-        )
+        message = _("E_k is the error of one sample, not of {count}: pass data[k].")
+        raise ValueError(message.format(count=len(sample)))
     last = len(net.sizes) - 2
     validate_int("unit", unit, 0, net.sizes[validate_int("layer", layer, 0, last) + 1] - 1)
     if source is not None:
         validate_int("source", source, 0, net.sizes[layer] - 1)
-    values, model = trace(net, sample, loss), net.get_model(loss)
+    loss = get_loss(loss, net.output)
+    values = trace(net, sample, loss)
     output, derivative = values.outputs[layer][0, unit], values.derivatives[layer][0, unit]
     if layer < last:
         by_output = -net.weights[layer + 1][unit] @ values.gradient_terms[layer + 1][0]  # -sum_j w_hj g_j
-    elif isinstance(model.loss, CrossEntropy) or isinstance(net.output, Softmax):
+    elif isinstance(loss, CrossEntropy) or isinstance(net.output, Softmax):
         # g_j has no separate factor for the loss. An output that rounded to 0 or 1 is really just inside.
         derivative = net.output.slope(np.clip(output, 1e-300, 1 - 2**-53))  # type: ignore[attr-defined]
         by_output = -values.gradient_terms[layer][0, unit] / derivative
     else:
-        by_output = -model.loss.compute_term(net.output, 1.0, output, net.targets(sample)[0, unit])
+        by_output = -loss.compute_term(net.output, 1.0, output, net.targets(sample)[0, unit])
     by_weight = -1.0 if source is None else [sample.x, *values.outputs][layer][0, source]
     w_indices, theta_indices = split_parameters(np.arange(len(net.parameters)), net.sizes)[layer]
     index = theta_indices[unit] if source is None else w_indices[source, unit]
-    by_backprop = evaluation.compute_gradient(model, net.parameters, net.get_samples(sample))[index]
+    by_backprop = evaluation.compute_gradient(net, sample, loss)[index]
     factors = float(by_output), float(derivative), float(by_weight)
-    return Chain(
-        factors,
-        float(np.prod(factors)),
-        float(by_backprop),
-        _estimate_derivative(net, sample, loss, 0, index),
-    )
+    finite_difference = _estimate_derivative(net, sample, loss, 0, index)
+    return Chain(factors, float(np.prod(factors)), float(by_backprop), finite_difference)
 
 
 def _split_by_layer(net: Network, gradient: np.ndarray) -> Gradients:

@@ -8,15 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bplab import backprop
-from bplab.components.checks import NET_INPUTS, check_derivative
-from bplab.components.closures import bind_variables
+from bplab.components.user_functions import NET_INPUTS, bind_variables, check_derivative
 from bplab.i18n import _
 from bplab.simd.tracing import Symbol
 from bplab.utils.validation import validate_float
 
-SATURATION = (
-    0.0396  # of the steepest derivative. For the logistic, that is an output below 0.01 or above 0.99.
-)
+SATURATION = 0.0396  # of the steepest derivative. For the logistic: an output below 0.01 or above 0.99.
 
 
 class Activation:
@@ -170,7 +167,7 @@ class ReLU(BuiltinActivation):
         return np.maximum(net_input, 0)
 
     def slope(self, output: float) -> float:
-        return 1.0 * (output > 0)
+        return np.heaviside(output, 0.0)
 
 
 @dataclass(frozen=True)

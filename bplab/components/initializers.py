@@ -85,9 +85,8 @@ class He:
     """For ReLU (He and others): normal weights of variance 2 / inputs, thresholds 0."""
 
     def draw(self, rng: Generator, input_count: int, unit_count: int) -> np.ndarray:
-        return np.vstack(
-            [rng.normal(0, sqrt(2 / input_count), (input_count, unit_count)), np.zeros(unit_count)]
-        )
+        weights = rng.normal(0, sqrt(2 / input_count), (input_count, unit_count))
+        return np.vstack([weights, np.zeros(unit_count)])
 
 
 Initializer = Uniform | Normal | Integers | Zeros | Xavier | He

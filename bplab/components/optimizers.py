@@ -6,12 +6,13 @@ from inspect import Parameter, signature
 
 import numpy as np
 
-from bplab.components.closures import bind_variables
-from bplab.i18n import _
+from bplab.components.user_functions import bind_variables
+from bplab.i18n import N_, _
 from bplab.utils.validation import validate_float, validate_fraction, validate_int
 
 MAX_STATE_SIZE = 16
 ARGUMENT_NAMES = ("value", "gradient", "rate", "state", "step")
+USAGE = N_("update(value, gradient, rate, state, step) must return the new value, and may change state.")
 State = MutableSequence[float]
 
 
@@ -52,21 +53,18 @@ class Optimizer:
 
     def __init__(self, update: Callable[..., float], state_size: int = 0):
         self._argument_count = count_arguments(update)
-        self._update, self.name = bind_variables(update), getattr(update, "__name__", "update")
+        self._update = bind_variables(update)
+        self.name = getattr(update, "__name__", "update")
         self.state_size = validate_int("state_size", state_size, 0, MAX_STATE_SIZE)
-        usage = _(
-            "update(value, gradient, rate, state, step) must return the new value, and may change state."
-        )
         if not 3 <= self._argument_count <= len(ARGUMENT_NAMES):
-            raise TypeError(usage)
+            raise TypeError(_(USAGE))
         try:
             result = self.compute_value(0.5, 0.25, 0.1, [0.0] * self.state_size, 1)
         except IndexError:
-            raise ValueError(
-                _("update indexes past state_size={size}: raise it.").format(size=state_size)
-            ) from None
+            message = _("update indexes past state_size={size}: raise it.")
+            raise ValueError(message.format(size=state_size)) from None
         if result is None or np.ndim(result):
-            raise TypeError(usage)
+            raise TypeError(_(USAGE))
 
     def compute_value(self, value: float, gradient: float, rate: float, state: State, step: int) -> float:
         items = list(state)  # the interpreter passes a view of an array, whose slices would be views too

@@ -1,9 +1,10 @@
 """The built-in components by name, for the command line, the widgets and model files."""
 
 from collections.abc import Mapping
+from typing import get_args
 
 from bplab.components.activations import Activation, Identity, LeakyReLU, Logistic, ReLU, Softmax, Tanh
-from bplab.components.initializers import He, Integers, Normal, Uniform, Xavier, Zeros
+from bplab.components.initializers import Initializer
 from bplab.components.losses import CrossEntropy, Loss, SquaredError
 from bplab.components.optimizers import Adam, GradientDescent, Momentum, Optimizer
 from bplab.components.schedules import Adaptive, Annealed, Linear
@@ -20,14 +21,7 @@ ACTIVATIONS: dict[str, type] = {  # model files store these names
 LOSSES: dict[str, type] = {"squared": SquaredError, "cross-entropy": CrossEntropy}
 OPTIMIZERS: dict[str, type] = {"plain": GradientDescent, "momentum": Momentum, "adam": Adam}
 SCHEDULES: dict[str, type] = {"annealed": Annealed, "linear": Linear, "adaptive": Adaptive}
-INITIALIZERS: dict[str, type] = {
-    "uniform": Uniform,
-    "normal": Normal,
-    "integers": Integers,
-    "zeros": Zeros,
-    "xavier": Xavier,
-    "he": He,
-}
+INITIALIZERS: dict[str, type] = {kind.__name__.lower(): kind for kind in get_args(Initializer)}
 
 
 def validate_component(name: str, value: object, base: type, builtins: Mapping[str, type]) -> None:
@@ -49,21 +43,23 @@ def validate_component(name: str, value: object, base: type, builtins: Mapping[s
 
 def get_loss(loss: str | Loss, output: Activation) -> Loss:
     """Return the loss with this name, or `loss` itself, if it suits the output activation."""
-    if isinstance(loss, Loss):
-        validate_component("loss", loss, Loss, LOSSES)
-    elif isinstance(loss, str) and loss in LOSSES:
+    if isinstance(loss, str) and loss in LOSSES:
         loss = LOSSES[loss]()
-    else:
+    if not isinstance(loss, Loss):
         message = _("loss must be 'squared' or 'cross-entropy', or a bp.Loss, got {loss!r}.")
         raise ValueError(message.format(loss=loss))
-    assert isinstance(loss, Loss)
-    loss.check_output(output)
+    validate_component("loss", loss, Loss, LOSSES)
+    if isinstance(loss, CrossEntropy) and not isinstance(output, Logistic | Softmax):
+        message = _(
+            "Cross-entropy needs outputs from 0 to 1: "
+            "use output=bp.Logistic(), bp.Softmax() or squared error."
+        )
+        raise ValueError(message)
     return loss
 
 
 def get_optimizer(optimizer: Optimizer | None) -> Optimizer:
     """Return `optimizer`, or plain gradient descent for None."""
-    if optimizer is None:
-        return GradientDescent()
+    optimizer = GradientDescent() if optimizer is None else optimizer
     validate_component("optimizer", optimizer, Optimizer, OPTIMIZERS)
     return optimizer

@@ -74,7 +74,6 @@ def compute_rates(schedule: Callable[[int], float], epochs: range) -> list[float
     rates = [schedule(epoch) for epoch in epochs]
     for epoch, rate in zip(epochs, rates, strict=True):
         if not (type(rate) is float and 0 <= rate < np.inf) and validate_float(f"rate({epoch})", rate) < 0:
-            raise ValueError(
-                _("rate({epoch}) must be 0 or more, got {rate!r}.").format(epoch=epoch, rate=rate)
-            )
+            message = _("rate({epoch}) must be 0 or more, got {rate!r}.")
+            raise ValueError(message.format(epoch=epoch, rate=rate))
     return rates

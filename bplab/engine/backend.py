@@ -1,6 +1,6 @@
 """The two ways to run `backprop`: compiled by Numba, or as it stands in the interpreter."""
 
-import linecache
+import ast
 import os
 import sys
 import traceback
@@ -9,135 +9,105 @@ from collections.abc import Callable, Sequence
 from dataclasses import is_dataclass
 from functools import cache, lru_cache, partial
 from hashlib import sha256
+from inspect import signature
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any
 
 import numpy as np
 
-from bplab import backprop
 from bplab.components.activations import Activation, Logistic, Softmax
-from bplab.components.losses import CrossEntropy, Loss, SquaredError
-from bplab.components.optimizers import Optimizer
+from bplab.components.losses import CrossEntropy, SquaredError
 from bplab.components.registry import ACTIVATIONS
-from bplab.engine import epochs, passes
 from bplab.i18n import _
-from bplab.simd import Plan, read_code
+from bplab.simd import Plan
 from bplab.simd.arguments import ScalarFunction, VectorArray
-from bplab.simd.tracing import Program, UnsupportedOperationError, trace_checked
+from bplab.simd.tracing import Program, TracedFunction, UnsupportedOperationError, trace_checked
 
-# Of backprop.py as it is tested. Only then are its loops known to be independent, and its indices in bounds.
-TESTED_DIGEST = "481123695fb235c9"
-# One snapshot is both hashed and compiled, so an edit takes effect after a restart and never before.
-SOURCES = {module.__name__: read_code(str(module.__file__)) for module in (backprop, passes, epochs)}
-BACKPROP_DIGEST = sha256(SOURCES[backprop.__name__].encode()).hexdigest()[:16]
-IS_EDITED = BACKPROP_DIGEST != TESTED_DIGEST
-SAMPLE_LANES = 8  # fixed, since it sets the order of sums over samples
-NETWORK_LANES = (1, 4, 8)  # a group of networks takes the narrowest vector that holds it
+
+def normalize_code(path: Path) -> str:
+    """Return a Python file's code in one format, without its comments and docstrings."""
+    tree = ast.parse(path.read_bytes(), path)
+    for node in ast.walk(tree):
+        if isinstance(body := getattr(node, "body", None), list):
+            code = [s for s in body if not (isinstance(s, ast.Expr) and isinstance(s.value, ast.Constant))]
+            body[:] = code or [ast.Pass()]
+    return ast.unparse(tree)
+
+
+PACKAGE = Path(__file__).parents[1]
+# One snapshot is both hashed and compiled, so the disk cache never mixes two versions of a file.
+SOURCES = {
+    "bplab.backprop": normalize_code(PACKAGE / "backprop.py"),
+    "bplab.engine.passes": (PACKAGE / "engine/passes.py").read_text(encoding="utf-8"),
+    "bplab.engine.epochs": (PACKAGE / "engine/epochs.py").read_text(encoding="utf-8"),
+}
+BACKPROP_DIGEST = sha256(SOURCES["bplab.backprop"].encode()).hexdigest()[:16]
+# Only the tested backprop.py is known to have independent iterations, and indices within bounds.
+IS_EDITED = BACKPROP_DIGEST != "481123695fb235c9"
+
 BY_UNIT = Plan((8, 4, 2, 1), in_lanes=True)  # lanes hold the units of one network, for one sample
 BY_NETWORK = Plan((4, 1))  # lanes hold networks
 BY_SAMPLE = Plan((4, 1), sums_lanes=True)  # lanes hold samples
 BY_PARAMETER = Plan((8, 1), in_lanes=True, sums_lanes=True)  # lanes hold one network's parameters
 SCALAR = Plan()
-UNUSED_KERNEL = cast(Callable[..., None], None)  # fills a field that this job never calls
 
-Component = Activation | Loss | Optimizer
-BUILTIN_ACTIVATIONS = [(kind(),) for kind in ACTIVATIONS.values()]
-BUILTIN_LOSSES = [(SquaredError(), Logistic()), (CrossEntropy(), Logistic()), (CrossEntropy(), Softmax())]
-
-
-class Method(NamedTuple):
-    """A scalar function that every component of one kind has."""
-
-    argument_count: int
-    # One kernel holds all of these components, each with its leading arguments: a change compiles nothing.
-    builtin_cases: Sequence[tuple[Any, ...]] = ()
-    state_index: int | None = None  # of the argument that is the component's list of `state_size` numbers
-
-
-METHODS = {
-    "compute_output": Method(1, BUILTIN_ACTIVATIONS),
-    "compute_derivative": Method(2, BUILTIN_ACTIVATIONS),
-    "compute_error": Method(3, BUILTIN_LOSSES),
-    "compute_term": Method(3, BUILTIN_LOSSES),
-    "compute_value": Method(5, state_index=3),
-}
+# Each built-in component, with the leading arguments of its methods.
+BUILTIN_CASES = [
+    *((kind(),) for kind in ACTIVATIONS.values()),
+    (SquaredError(), Logistic()),
+    (CrossEntropy(), Logistic()),
+    (CrossEntropy(), Softmax()),
+]
 
 
 class CompilationError(ValueError):
     """A user's function, or an edit to `backprop`, uses something that cannot be compiled."""
 
 
-def create_function_error(subject: str, cause: str) -> CompilationError:
-    message = _(
-        "{subject} cannot be compiled because of: {cause}\n"
-        "Use arithmetic, if, and NumPy's or math's scalar functions.\n"
-        "Or pass jit=False, which runs any Python, though far more slowly."
-    )
-    return CompilationError(message.format(subject=subject, cause=cause))
+class Backend:
+    """The interpreter. It hands `backprop` plain NumPy arrays and the components' own functions."""
 
-
-def create_edit_error(error: Exception) -> CompilationError:
-    # Numba's errors start with the heading "Failed in nopython mode pipeline".
-    lines = (line.strip() for line in str(error).splitlines() if not line.startswith("Failed in"))
-    cause = next(filter(None, lines), type(error).__name__)
-    message = _(
-        "The edit to backprop.py cannot be compiled because of: {cause}\n"
-        "Keep the loops to indexing and + - * /, and put the rest in a formula annotated with float alone.\n"
-        "Or pass jit=False, which runs any Python, though far more slowly."
-    )
-    return CompilationError(message.format(cause=cause))
-
-
-class Interpreter:
-    """Hands `backprop` plain NumPy arrays and the components' own functions."""
-
-    sample_lanes = max_group_size = 1
+    sample_lanes = network_lanes = 1
     slowdown = 3000  # roughly
 
     def view_lanes(self, array: np.ndarray) -> np.ndarray:
         """Return `array`, whose last axis is lanes, as `backprop` indexes it: without that axis."""
         return array[..., 0]
 
-    def get_functions(self, method: str, components: Sequence[Component], *leading: Activation) -> list[Any]:
+    def get_functions(self, method: str, components: Sequence[Any], *leading: Activation) -> list[Any]:
         """Return that method of each component, with any `leading` arguments bound."""
         return [partial(getattr(component, method), *leading) for component in components]
 
-    def bind_kernel(self, function: Callable[..., None], argument: object, plan: Plan) -> Callable[..., None]:
-        return partial(function, argument)
+    def bind_kernel(self, function: Callable[..., None], job: object, plan: Plan) -> Callable[..., None]:
+        return partial(function, job)
 
 
-class Compiled(Interpreter):
-    sample_lanes, max_group_size = SAMPLE_LANES, NETWORK_LANES[-1]
+class CompiledBackend(Backend):
+    sample_lanes = network_lanes = 8  # fixed, since `sample_lanes` sets the order of sums over samples
     slowdown = 1
-
-    def __init__(self) -> None:
-        self.user_functions: dict[object, list[ScalarFunction]] = {}  # for one run: they can read lists
 
     def view_lanes(self, array: np.ndarray) -> np.ndarray:
         return array.view(VectorArray)
 
-    def get_functions(self, method: str, components: Sequence[Component], *leading: Activation) -> list[Any]:
-        if all(is_dataclass(component) for component in (*components, *leading)):
-            return trace_builtin_components(method, tuple(components), *leading)
-        if (key := (method, *components, *leading)) not in self.user_functions:
-            self.user_functions[key] = trace_components(method, components, *leading)
-        return self.user_functions[key]
+    def get_functions(self, method: str, components: Sequence[Any], *leading: Activation) -> list[Any]:
+        # A user's function is traced every time, since it can read a list that has changed.
+        trace = trace_components_once if all(map(is_dataclass, (*components, *leading))) else trace_components
+        return trace(method, tuple(components), *leading)
 
-    def bind_kernel(self, function: Callable[..., None], argument: object, plan: Plan) -> Callable[..., None]:
-        plan = plan._replace(is_trusted=False) if IS_EDITED else plan
+    def bind_kernel(self, function: Callable[..., None], job: object, plan: Plan) -> Callable[..., None]:
         try:
-            return get_compiler().bind_kernel(function, argument, plan)
+            return get_compiler().bind_kernel(function, job, plan._replace(is_trusted=not IS_EDITED))
         except UnsupportedOperationError as error:
-            raise create_function_error(_("A function"), str(error)) from None
+            raise create_function_error(_("A function"), error) from None
         except Exception as error:  # an edit can make the compiler raise anything
             if IS_EDITED:
                 raise create_edit_error(error) from None
             raise
 
 
-def get_backend(jit: bool) -> Interpreter:
+def get_backend(jit: bool) -> Backend:
     is_enabled = jit and os.environ.get("NUMBA_DISABLE_JIT", "0") in ("0", "")
-    return Compiled() if is_enabled and get_compiler() else Interpreter()
+    return CompiledBackend() if is_enabled and get_compiler() else Backend()
 
 
 @cache
@@ -155,47 +125,54 @@ def get_compiler() -> Any:
     return Compiler(SOURCES)
 
 
-def trace_method(
-    method: str, component: Component, *leading: Activation
-) -> tuple[Program, tuple[float, ...]]:
-    count, _cases, state_index = METHODS[method]
-    arguments = [cast(Optimizer, component).state_size if n == state_index else None for n in range(count)]
+def trace_method(method: str, component: Any, *leading: Activation) -> TracedFunction:
+    function = partial(getattr(component, method), *leading)
+    arguments = [component.state_size if name == "state" else None for name in signature(function).parameters]
     try:
-        program, constants = trace_checked(partial(getattr(component, method), *leading), arguments)
+        program, constants = trace_checked(function, arguments)
     except Exception as error:  # a user's function can raise anything when it is given symbols
-        raise create_function_error(repr(component), describe_failure(error)) from None
+        raise create_function_error(repr(component), error) from None
     return program._replace(is_clipped=is_dataclass(component) and not IS_EDITED), constants
-
-
-def describe_failure(error: Exception) -> str:
-    """Return the source of the user's call that failed, or else the error's own text."""
-    package = str(Path(backprop.__file__).parent) + os.sep
-    frames = [
-        frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(package)
-    ]
-    is_library = [
-        any(part in frame.filename for part in ("site-packages", sys.base_prefix)) for frame in frames
-    ]
-    frame = next((f for f, skip in zip(frames[::-1], is_library[::-1], strict=True) if not skip), None)
-    line = linecache.getline(frame.filename, frame.lineno or 0).encode() if frame else b""
-    call = line[frame.colno : frame.end_colno if frame.end_lineno == frame.lineno else None] if frame else b""
-    reason = " ".join(str(error).split())
-    return f"{call.decode().strip()} ({reason})" if call else reason
 
 
 @cache
 def list_builtin_programs(method: str) -> tuple[Program, ...]:
-    return tuple(dict.fromkeys(trace_method(method, *case)[0] for case in METHODS[method].builtin_cases))
+    cases = [case for case in BUILTIN_CASES if hasattr(case[0], method)]
+    return tuple(dict.fromkeys(trace_method(method, *case)[0] for case in cases))
 
 
-def trace_components(
-    method: str, components: Sequence[Component], *leading: Activation
-) -> list[ScalarFunction]:
-    traces = {component: trace_method(method, component, *leading) for component in dict.fromkeys(components)}
-    used, builtin = tuple(dict.fromkeys(trace[0] for trace in traces.values())), list_builtin_programs(method)
-    # A user's function compiles sooner without the built-in ones.
-    programs = builtin if set(used) <= set(builtin) else used
-    return [ScalarFunction(programs, programs.index(traces[c][0]), traces[c][1]) for c in components]
+def trace_components(method: str, components: Sequence[Any], *leading: Activation) -> list[ScalarFunction]:
+    """One kernel holds all the built-in activations and losses, so a change among them compiles nothing."""
+    traces = [trace_method(method, component, *leading) for component in components]
+    programs = tuple(dict.fromkeys(program for program, _constants in traces))
+    if set(programs) <= set(list_builtin_programs(method)):
+        programs = list_builtin_programs(method)
+    return [ScalarFunction(programs, programs.index(program), constants) for program, constants in traces]
 
 
-trace_builtin_components = lru_cache(maxsize=256)(trace_components)
+trace_components_once = lru_cache(maxsize=256)(trace_components)
+
+
+def create_function_error(subject: str, error: Exception) -> CompilationError:
+    """Return an error that quotes the last line of the user's own code in the traceback, if there is one."""
+    libraries = str(PACKAGE) + os.sep, "site-packages", sys.base_prefix
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.line for frame in frames if not any(path in frame.filename for path in libraries)]
+    cause = f"{lines[-1]} ({error})" if lines else str(error)
+    message = _(
+        "{subject} cannot be compiled because of: {cause}\n"
+        "Use arithmetic, if, and NumPy's or math's scalar functions.\n"
+        "Or pass jit=False, which runs any Python, though far more slowly."
+    )
+    return CompilationError(message.format(subject=subject, cause=" ".join(cause.split())))
+
+
+def create_edit_error(error: Exception) -> CompilationError:
+    # Numba's errors start with the heading "Failed in nopython mode pipeline".
+    lines = (line.strip() for line in str(error).splitlines() if not line.startswith("Failed in"))
+    message = _(
+        "The edit to backprop.py cannot be compiled because of: {cause}\n"
+        "Keep the loops to indexing and + - * /, and put the rest in a formula annotated with float alone.\n"
+        "Or pass jit=False, which runs any Python, though far more slowly."
+    )
+    return CompilationError(message.format(cause=next(filter(None, lines), type(error).__name__)))

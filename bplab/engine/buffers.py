@@ -2,38 +2,27 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from math import prod
-from typing import NamedTuple
+from math import ceil, prod
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bplab.backprop import Layer, Objective, Totals
-from bplab.components.activations import Activation, Softmax
+from bplab.components.activations import Softmax
 from bplab.components.losses import Loss
-from bplab.engine.backend import Interpreter
-from bplab.simd.arguments import get_address
+from bplab.components.registry import get_loss
+from bplab.engine.backend import Backend
+
+if TYPE_CHECKING:
+    from bplab.network import Network
 
 CACHE_LINE = 8  # doubles
-
-
-class Model(NamedTuple):
-    """A network without its weights, and its loss."""
-
-    sizes: tuple[int, ...]
-    activations: tuple[Activation, ...]
-    loss: Loss
-
-
-class Samples(NamedTuple):
-    x: np.ndarray  # (m, d)
-    targets: np.ndarray  # (m, l)
-    labels: np.ndarray | None  # (m,)
 
 
 def allocate_aligned(*shape: int) -> np.ndarray:
     """Return zeros that start on a cache line."""
     memory = np.zeros(prod(shape) + CACHE_LINE)
-    start = -get_address(memory) // memory.itemsize % CACHE_LINE
+    start = -memory.ctypes.data // memory.itemsize % CACHE_LINE
     return memory[start : start + prod(shape)].reshape(shape)
 
 
@@ -47,67 +36,49 @@ def split_parameters(parameters: np.ndarray, sizes: Sequence[int]) -> list[Total
     return layers
 
 
-class Workspace:
-    """Room for `capacity` vectors of samples, and for every unit's values on them.
+def create_rows(x: np.ndarray, targets: np.ndarray, labels: np.ndarray | None, lane_count: int) -> np.ndarray:
+    """Return each sample's inputs, targets, class and mask. Copies with the mask 0 fill the last vector."""
+    m, d = x.shape
+    rows = np.zeros((ceil(m / lane_count) * lane_count, d + targets.shape[1] + 2))
+    rows[:m, :d] = x
+    rows[:m, d:-2] = targets
+    rows[:m, -2] = 0 if labels is None else labels
+    rows[m:] = rows[m - 1 : m]
+    rows[:m, -1] = 1
+    return rows
 
-    A sample's columns are its d inputs, its l targets, its class, and a mask: 0 if it only fills a vector.
-    """
+
+class Workspace:
+    """Room for `capacity` vectors of samples, and for every unit's values on them."""
 
     def __init__(
-        self, model: Model, parameters: np.ndarray, capacity: int, lane_count: int, backend: Interpreter
+        self, network: "Network", loss: str | Loss, parameters: np.ndarray, backend: Backend, *shape: int
     ):
-        sizes, activations, output = model.sizes, model.activations, model.activations[-1]
-        d, l = sizes[0], sizes[-1]
-        start = self.column_count = d + l + 2
-        # An odd row length keeps the rows of one column out of the same cache sets.
-        self.vectors = backend.view_lanes(
-            allocate_aligned(capacity, (start + 3 * sum(sizes[1:])) | 1, lane_count)
-        )
+        capacity, lane_count = shape
+        sizes = network.sizes
+        start = self.column_count = sizes[0] + sizes[-1] + 2  # as in `create_rows`
+        row_length = (
+            start + 3 * sum(sizes[1:])
+        ) | 1  # odd, to keep one column's rows in different cache sets
+        self.samples = backend.view_lanes(allocate_aligned(capacity, row_length, lane_count))
         self.layers: list[Layer] = []
-        x = self.vectors[:, :d]
-        for (w, theta), f, function, derivative in zip(
-            split_parameters(backend.view_lanes(parameters), sizes),
-            activations,
-            backend.get_functions("compute_output", activations),
-            backend.get_functions("compute_derivative", activations),
+        x = self.samples[:, : sizes[0]]
+        for (w, theta), activation, *functions in zip(
+            split_parameters(parameters, sizes),
+            network.activations,
+            backend.get_functions("compute_output", network.activations),
+            backend.get_functions("compute_derivative", network.activations),
             strict=True,
         ):
-            q = len(theta)
-            net_input, b, e = (self.vectors[:, start + n * q : start + (n + 1) * q] for n in range(3))
-            layer = Layer(
-                len(w), q, w, theta, x, net_input, b, e, function, derivative, isinstance(f, Softmax)
-            )
-            self.layers.append(layer)
-            x, start = b, start + 3 * q
+            d, q = w.shape[:2]
+            net_input, b, e = (self.samples[:, start + n * q : start + (n + 1) * q] for n in range(3))
+            is_softmax = isinstance(activation, Softmax)
+            self.layers.append(Layer._make([d, q, w, theta, x, net_input, b, e, *functions, is_softmax]))
+            x = b
+            start += 3 * q
+        losses = [get_loss(loss, network.output)]
         self.objective = Objective(
-            self.vectors[:, d : d + l],
-            *backend.get_functions("compute_error", [model.loss], output),
-            *backend.get_functions("compute_term", [model.loss], output),
+            self.samples[:, sizes[0] : sizes[0] + sizes[-1]],
+            *backend.get_functions("compute_error", losses, network.output),
+            *backend.get_functions("compute_term", losses, network.output),
         )
-
-
-def count_blocks(sample_count: int, lane_count: int) -> int:
-    return -(-sample_count // lane_count)
-
-
-def fill_blocks(blocks: np.ndarray, samples: Samples) -> None:
-    """Write `samples` into `blocks`, (block, column, lane). Copies of the last one fill the last block."""
-    x, targets, labels = samples
-    (m, d), lane_count = x.shape, blocks.shape[2]
-    full_count, remainder = divmod(m, lane_count)
-    by_sample = blocks.transpose(0, 2, 1)
-    for start, values in [
-        (0, x),
-        (d, targets),
-        (d + targets.shape[1], None if labels is None else labels[:, None]),
-    ]:
-        if values is not None:
-            columns = by_sample[:, :, start : start + values.shape[1]]
-            columns[:full_count] = values[: m - remainder].reshape(full_count, lane_count, values.shape[1])
-            if remainder:
-                columns[full_count, :remainder], columns[full_count, remainder:] = (
-                    values[-remainder:],
-                    values[-1],
-                )
-    blocks[:, -1] = 1
-    blocks[full_count:, -1, remainder:] = 0

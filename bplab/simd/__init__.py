@@ -3,8 +3,6 @@
 The markers below are all that vectorized code imports. In the interpreter they do nothing special.
 """
 
-import ast
-from pathlib import Path
 from typing import NamedTuple
 
 
@@ -19,16 +17,6 @@ class Plan(NamedTuple):
 
 class UnsupportedStatementError(TypeError):
     """The source of a kernel has no compiled form that would do what the interpreter does."""
-
-
-def read_code(path: str) -> str:
-    """Return a Python file's code in a normal form, without its comments and docstrings."""
-    tree = ast.parse(Path(path).read_bytes(), path)
-    for node in ast.walk(tree):
-        if isinstance(body := getattr(node, "body", None), list):
-            body[:] = [s for s in body if not (isinstance(s, ast.Expr) and isinstance(s.value, ast.Constant))]
-            body[:] = body or [ast.Pass()]
-    return ast.unparse(tree)
 
 
 simd_range = range

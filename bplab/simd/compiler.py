@@ -2,6 +2,7 @@
 
 import pickle
 import sys
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from ctypes import CFUNCTYPE, c_int32, c_int64, c_void_p
@@ -19,7 +20,7 @@ from platformdirs import user_cache_path
 
 from bplab.i18n import _
 from bplab.simd import Plan, memory, rewriting
-from bplab.simd.arguments import Argument, Kernel, Schema
+from bplab.simd.arguments import Kernel, Schema, encode_value
 from bplab.utils.files import write_atomically
 from bplab.utils.progress import create_progress_bar
 
@@ -38,12 +39,13 @@ class Compiler:
 
     def bind_kernel(self, function: Callable[..., None], value: object, plan: Plan) -> Kernel:
         """Return the compiled form of `partial(function, value)`, which takes up to three integers."""
-        argument = Argument(value)
-        key = function, argument.schema, plan
+        references: list[object] = []
+        schema, address = encode_value(value, references)
+        key = function, schema, plan
         if (code := self.loaded.get(key)) is None:
             with global_compiler_lock:
                 code = self.loaded[key] = self.loaded.get(key) or self.load_code(*key)
-        return Kernel(code, argument)
+        return Kernel(code, address, references)
 
     def load_code(self, function: Callable[..., None], schema: Schema, plan: Plan) -> Any:
         codegen = cpu_target.target_context.codegen()
@@ -82,20 +84,16 @@ def iterate_cache_directories() -> Iterator[Path]:
 
 
 def read_cache(name: str) -> tuple[str, object] | None:
-    """Return the first stored copy that matches its checksum: corrupt machine code would crash Python."""
+    """Return the first stored copy that matches zlib's checksum: corrupt machine code would crash Python."""
     for directory in iterate_cache_directories():
-        with suppress(OSError):
-            checksum, _separator, content = (directory / f"{name}.nbc").read_bytes().partition(b"\n")
-            if checksum == sha256(content).hexdigest().encode():
-                return pickle.loads(content)
+        with suppress(OSError, zlib.error):
+            return pickle.loads(zlib.decompress((directory / f"{name}.nbc").read_bytes()))
     return None
 
 
 def write_cache(name: str, value: tuple[str, object]) -> None:
     """Store `value` in the first cache directory that is writable, if any."""
-    content = pickle.dumps(value)
-    checksum = sha256(content).hexdigest().encode()
     for directory in iterate_cache_directories():
         with suppress(OSError):
             directory.mkdir(parents=True, exist_ok=True)
-            return write_atomically(directory / f"{name}.nbc", checksum + b"\n" + content)
+            return write_atomically(directory / f"{name}.nbc", zlib.compress(pickle.dumps(value)))

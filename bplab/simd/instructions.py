@@ -5,7 +5,7 @@ therefore the same for every vector width and on every processor.
 """
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from llvmlite import ir
@@ -32,9 +32,8 @@ def make_constant(like: ir.Value, value: float) -> ir.Constant:
     return ir.Constant(like.type, [value] * like.type.count)
 
 
-def emit_shuffle(builder: ir.IRBuilder, x: ir.Value, y: ir.Value, lanes: Iterable[int]) -> ir.Value:
-    indices = list(lanes)
-    return builder.shuffle_vector(x, y, ir.Constant(ir.VectorType(I32, len(indices)), indices))
+def emit_shuffle(builder: ir.IRBuilder, x: ir.Value, lanes: Sequence[int]) -> ir.Value:
+    return builder.shuffle_vector(x, x, ir.Constant(ir.VectorType(I32, len(lanes)), list(lanes)))
 
 
 def emit_vector(builder: ir.IRBuilder, scalars: list[ir.Value]) -> ir.Value:
@@ -53,8 +52,13 @@ def emit_intrinsic(
     return builder.call(function, operands, fastmath=flags)
 
 
-def emit_fma(builder: ir.IRBuilder, x: ir.Value, y: ir.Value, z: ir.Value) -> ir.Value:
-    return emit_intrinsic("fma", builder, x, y, z)
+emit_fma = partial(emit_intrinsic, "fma")
+emit_abs = partial(emit_intrinsic, "fabs")
+emit_fence = partial(emit_intrinsic, "arithmetic.fence")  # LLVM combines no operations across it
+
+
+def emit_test(builder: ir.IRBuilder, x: ir.Value, comparison: str, bound: float) -> ir.Value:
+    return builder.fcmp_ordered(comparison, x, make_constant(x, bound))
 
 
 def emit_polynomial(builder: ir.IRBuilder, x: ir.Value, coefficients: list[float]) -> ir.Value:
@@ -73,11 +77,9 @@ class Exponential:
     def __init__(self, builder: ir.IRBuilder, factor: ir.Value, x: ir.Value, limit: float):
         self.builder = builder
         y = builder.fmul(builder.fmul(factor, make_constant(x, 1 / LN2)), x)
-        for comparison, bound in (
-            (">", make_constant(x, -limit / LN2)),
-            ("<", make_constant(x, limit / LN2)),
-        ):
-            y = builder.select(builder.fcmp_ordered(comparison, bound, y), bound, y)
+        low, high = make_constant(x, -limit / LN2), make_constant(x, limit / LN2)
+        y = builder.select(builder.fcmp_ordered(">", low, y), low, y)
+        y = builder.select(builder.fcmp_ordered("<", high, y), high, y)
         r = builder.fsub(y, emit_intrinsic("rint", builder, y))
         square = builder.fmul(r, r)
         even, odd = (emit_polynomial(builder, square, PADE[parity::2]) for parity in (0, 1))
@@ -93,23 +95,14 @@ class Exponential:
 
     def emit_half_sum(self, sign: int) -> ir.Value:
         """Return (2^n top + sign bottom) / 2, in a form that stays accurate where the two cancel."""
-        builder, factor = self.builder, self.builder.fadd(self.half_power, make_constant(self.top, sign / 2))
-        return emit_fma(
-            builder,
-            factor,
-            self.top,
-            self.half_difference if sign < 0 else builder.fneg(self.half_difference),
-        )
+        factor = self.builder.fadd(self.half_power, make_constant(self.top, sign / 2))
+        remainder = self.half_difference if sign < 0 else self.builder.fneg(self.half_difference)
+        return emit_fma(self.builder, factor, self.top, remainder)
 
 
 def emit_exp(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
     exp = Exponential(builder, make_constant(x, 1), x, limit=708)
     return builder.fmul(exp.power, builder.fdiv(exp.top, exp.bottom))
-
-
-def emit_expm1(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
-    exp = Exponential(builder, make_constant(x, 1), x, limit=690)
-    return builder.fdiv(exp.emit_half_sum(-1), builder.fmul(exp.bottom, make_constant(x, 0.5)))
 
 
 def emit_sigmoid(
@@ -141,28 +134,24 @@ def emit_log(builder: ir.IRBuilder, x: ir.Value, offset: int = 0) -> ir.Value:
     s = builder.fdiv(f, builder.fadd(f, make_constant(x, 2)))
     series = emit_polynomial(builder, builder.fmul(s, s), ARTANH)
     result = emit_fma(builder, s, series, builder.fmul(n, make_constant(x, LN2)))
-    zero, infinity = make_constant(x, 0), make_constant(x, math.inf)
-    result = builder.select(builder.fcmp_ordered("<", y, infinity), result, y)
+    result = builder.select(emit_test(builder, y, "<", math.inf), result, y)
     undefined = builder.select(
-        builder.fcmp_ordered("==", y, zero), builder.fneg(infinity), make_constant(x, math.nan)
+        emit_test(builder, y, "==", 0), make_constant(x, -math.inf), make_constant(x, math.nan)
     )
-    return builder.select(builder.fcmp_ordered(">", y, zero), result, undefined)
-
-
-def emit_below(builder: ir.IRBuilder, x: ir.Value, limit: float) -> ir.Value:
-    return builder.fcmp_ordered("<", emit_intrinsic("fabs", builder, x), make_constant(x, limit))
+    return builder.select(emit_test(builder, y, ">", 0), result, undefined)
 
 
 def emit_full_exp(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
     """Past the clipping limit, e^x is (e^(x/2))^2, which overflows and underflows where NumPy's does."""
-    is_unclipped = emit_below(builder, x, 708)
+    is_unclipped = emit_test(builder, emit_abs(builder, x), "<", 708)
     y = emit_exp(builder, builder.select(is_unclipped, x, builder.fmul(x, make_constant(x, 0.5))))
     return builder.fmul(y, builder.select(is_unclipped, make_constant(x, 1), y))
 
 
 def emit_full_expm1(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
-    is_unclipped = builder.fcmp_ordered("<", x, make_constant(x, 690))
-    return builder.select(is_unclipped, emit_expm1(builder, x), emit_full_exp(builder, x))
+    exp = Exponential(builder, make_constant(x, 1), x, limit=690)
+    y = builder.fdiv(exp.emit_half_sum(-1), builder.fmul(exp.bottom, make_constant(x, 0.5)))
+    return builder.select(emit_test(builder, x, "<", 690), y, emit_full_exp(builder, x))
 
 
 def emit_full_sigmoid(
@@ -171,38 +160,34 @@ def emit_full_sigmoid(
     exponent = builder.fmul(factor, x)
     fused = emit_sigmoid(builder, a, b, factor, x, limit)
     unfused = builder.fdiv(a, builder.fadd(b, emit_full_exp(builder, exponent)))
-    return builder.select(emit_below(builder, exponent, limit), fused, unfused)
+    return builder.select(emit_test(builder, emit_abs(builder, exponent), "<", limit), fused, unfused)
 
 
 def emit_full_log(builder: ir.IRBuilder, x: ir.Value, offset: int = 0) -> ir.Value:
     """`emit_log` reads the exponent's bits, so the largest and smallest doubles are scaled first."""
-    scale, log_scale = make_constant(x, 1), make_constant(x, 0)
-    for comparison, bound, factor in [(">", 1e300, 1e-30), ("<", 1e-300, 1e30)][: 1 if offset else 2]:
-        is_extreme = builder.fcmp_ordered(comparison, x, make_constant(x, bound))
-        scale = builder.select(is_extreme, make_constant(x, factor), scale)
-        log_scale = builder.select(is_extreme, make_constant(x, math.log(factor)), log_scale)
-    return builder.fsub(emit_log(builder, builder.fmul(x, scale), offset), log_scale)
+    scale = builder.select(emit_test(builder, x, ">", 1e300), make_constant(x, 1e-30), make_constant(x, 1))
+    if not offset:
+        scale = builder.select(emit_test(builder, x, "<", 1e-300), make_constant(x, 1e30), scale)
+    return builder.fsub(emit_log(builder, builder.fmul(x, scale), offset), emit_log(builder, scale))
 
 
 def emit_comparison(comparison: str, builder: ir.IRBuilder, x: ir.Value, y: ir.Value) -> ir.Value:
-    return builder.select(builder.fcmp_ordered(comparison, x, y), make_constant(x, 1), make_constant(x, 0))
+    compare = builder.fcmp_unordered if comparison == "!=" else builder.fcmp_ordered  # only != holds for NaN
+    return builder.select(compare(comparison, x, y), make_constant(x, 1), make_constant(x, 0))
 
 
 def emit_where(builder: ir.IRBuilder, condition: ir.Value, x: ir.Value, y: ir.Value) -> ir.Value:
     return builder.select(builder.fcmp_unordered("!=", condition, make_constant(x, 0)), x, y)
 
 
-def emit_lane_sums(builder: ir.IRBuilder, rows: list[ir.Value]) -> ir.Value:
-    """Return a vector of the rows' sums. Each step adds one half of a row's lanes to the other half."""
-    width = rows[0].type.count
-    while width > 1:
-        pairs = list(zip(rows[::2], rows[1::2], strict=True)) if len(rows) > 1 else [(rows[0], rows[0])]
-        lanes, width = range(rows[0].type.count * min(len(rows), 2)), width // 2
-        halves = [[lane for lane in lanes if lane // width % 2 == half] for half in (0, 1)]
-        shuffled = [[emit_shuffle(builder, *pair, half) for half in halves] for pair in pairs]
-        # The fence keeps LLVM from choosing x86's horizontal addition, which is shorter but slower.
-        rows = [builder.fadd(x, emit_intrinsic("arithmetic.fence", builder, y)) for x, y in shuffled]
-    return rows[0]
+def emit_lane_sum(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
+    """Return the sum of the lanes. Each step adds one half of them to the other half."""
+    while width := x.type.count // 2:
+        low, high = (emit_shuffle(builder, x, range(start, start + width)) for start in (0, width))
+        x = builder.fadd(
+            low, emit_fence(builder, high)
+        )  # or else LLVM takes x86's slower horizontal addition
+    return x
 
 
 # By NumPy's name. Any other function is called once for each lane.
@@ -213,7 +198,7 @@ EMITTERS: dict[str, Callable[..., ir.Value]] = {
     "divide": ir.IRBuilder.fdiv,
     "negative": ir.IRBuilder.fneg,
     "square": lambda builder, x: builder.fmul(x, x),
-    "absolute": partial(emit_intrinsic, "fabs"),
+    "absolute": emit_abs,
     "sqrt": partial(emit_intrinsic, "sqrt"),
     "maximum": partial(emit_intrinsic, "maximum", flags=["nsz"]),
     "minimum": partial(emit_intrinsic, "minimum", flags=["nsz"]),
@@ -223,9 +208,8 @@ EMITTERS: dict[str, Callable[..., ir.Value]] = {
     "log": emit_full_log,
     "log1p": partial(emit_full_log, offset=1),
     "where": emit_where,
-    "not_equal": lambda builder, x, y: builder.fsub(
-        make_constant(x, 1), emit_comparison("==", builder, x, y)
-    ),
+    "not_equal": partial(emit_comparison, "!="),
     **{name: partial(emit_comparison, comparison) for name, comparison in COMPARISONS.items()},
 }
-CLIPPED_EMITTERS: dict[str, Callable[..., ir.Value]] = {**EMITTERS, "exp": emit_exp, "sigmoid": emit_sigmoid}
+CLIPPED_EMITTERS: dict[str, Callable[..., ir.Value]] = dict(EMITTERS)
+CLIPPED_EMITTERS.update(exp=emit_exp, sigmoid=emit_sigmoid, log=emit_log, log1p=partial(emit_log, offset=1))

@@ -1,7 +1,7 @@
 """How compiled code reads the objects of `arguments`: their attributes and items.
 
-Each object is a pointer to its words. All pointer arithmetic is here, with bounds checks for an untrusted
-plan, or under NUMBA_BOUNDSCHECK=1.
+Each object is the address of its words, and a record is that of its fields' words.
+All pointer arithmetic is here, with bounds checks for an untrusted plan, or under NUMBA_BOUNDSCHECK=1.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -16,22 +16,15 @@ from numba.core.base import BaseContext
 from numba.core.typing.templates import AttributeTemplate, Signature, infer_getattr
 from numba.extending import lower_getattr_generic, models, register_model
 
-from bplab.simd.arguments import FLOAT, INT, Schema, count_words
+from bplab.simd.arguments import FIELD_SIZE, FLOAT, INT, Schema
 from bplab.simd.instructions import DOUBLE, I32, I64, emit_vector
-from bplab.simd.vectors import (
-    Rows,
-    Vector,
-    broadcast_rows,
-    define_builtin,
-    get_broadcast_type,
-    get_rows,
-)
+from bplab.simd.vectors import Rows, Vector, broadcast_rows, define_builtin, get_broadcast_type, get_rows
 
-WORDS, WORD_SIZE = I64.as_pointer(), 8
+POINTER, BYTE, WORD_SIZE = ir.PointerType(), ir.IntType(8), 8
 
 
 class Reference(types.Type):
-    """A pointer to the words of an object with this schema."""
+    """The address of the words of an object with this schema."""
 
     def __init__(self, schema: Schema):
         self.schema = schema
@@ -43,11 +36,12 @@ class BlockIndex(types.Type):
 
     def __init__(self, width: int, in_lanes: bool):
         self.width, self.in_lanes = width, in_lanes
+        self.shape = Vector(1, width) if in_lanes else Vector(width, 1)
         super().__init__(f"BlockIndex({width}, {in_lanes})")
 
 
-register_model(Reference)(lambda manager, kind: models.PrimitiveModel(manager, kind, WORDS))
-register_model(BlockIndex)(lambda manager, kind: models.PrimitiveModel(manager, kind, I64))
+for _kind in Reference, BlockIndex:  # an address is an integer: Numba's variables cannot hold opaque pointers
+    register_model(_kind)(lambda manager, kind: models.PrimitiveModel(manager, kind, I64))
 
 
 @cache
@@ -55,16 +49,24 @@ def get_type(schema: Schema) -> types.Type:
     return {INT: types.int64, FLOAT: types.float64}.get(schema) or Reference(schema)
 
 
-def load_word(builder: ir.IRBuilder, words: ir.Value, index: int) -> ir.Value:
-    word = builder.load(builder.gep(words, [I64(index)], inbounds=True))
+def load_word(builder: ir.IRBuilder, words: ir.Value, index: int, kind: ir.Type = I64) -> ir.Value:
+    pointer = builder.gep(builder.inttoptr(words, POINTER), [I64(index)], inbounds=True, source_etype=I64)
+    word = builder.load(pointer, typ=kind)
     word.set_metadata("invariant.load", builder.module.add_metadata([]))
     return word
 
 
+def load_entry(builder: ir.IRBuilder, table: ir.Value, index: ir.Value, schema: Schema) -> ir.Value:
+    """Return a record's field or a list's item."""
+    words = builder.add(table, builder.mul(index, I64(FIELD_SIZE * WORD_SIZE)))
+    if schema[0] in ("int", "float", "record"):
+        return load_word(builder, words, 0, DOUBLE if schema == FLOAT else I64)
+    return words
+
+
 def emit_opaque_copy(builder: ir.IRBuilder, pointer: ir.Value) -> ir.Value:
     """Hide the origin of `pointer`. Or else LLVM gives each strided lane a loop counter, and spills them."""
-    signature = ir.FunctionType(pointer.type, [pointer.type])
-    return builder.asm(signature, "", "=r,0", [pointer], side_effect=False)
+    return builder.asm(ir.FunctionType(POINTER, [POINTER]), "", "=r,0", [pointer], side_effect=False)
 
 
 def check_bounds(context: BaseContext, builder: ir.IRBuilder, index: ir.Value, length: ir.Value) -> None:
@@ -78,7 +80,7 @@ class FieldTemplate(AttributeTemplate):
     key = Reference
 
     def generic_resolve(self, record: Reference, name: str) -> types.Type:
-        _, names, *fields = record.schema
+        _, names, fields = record.schema
         return get_type(fields[names.index(name)])
 
 
@@ -86,11 +88,8 @@ class FieldTemplate(AttributeTemplate):
 def load_field(
     context: BaseContext, builder: ir.IRBuilder, record: Reference, words: ir.Value, name: str
 ) -> ir.Value:
-    _, names, *fields = record.schema
-    offset, schema = sum(map(count_words, fields[: names.index(name)])), fields[names.index(name)]
-    if schema in (INT, FLOAT):
-        return builder.bitcast(load_word(builder, words, offset), I64 if schema == INT else DOUBLE)
-    return builder.gep(words, [I64(offset)], inbounds=True)
+    _, names, fields = record.schema
+    return load_entry(builder, words, I64(names.index(name)), fields[names.index(name)])
 
 
 def infer_item_type(container: Reference, *indices: types.Type) -> types.Type:
@@ -102,34 +101,26 @@ def infer_item_type(container: Reference, *indices: types.Type) -> types.Type:
         return scalar
     if element != "f":
         return types.UniTuple(scalar, lane_count)  # as an index, it selects another item for each lane
-    return get_broadcast_type([Vector(1, lane_count), *map(get_index_shape, indices)])
-
-
-def get_index_shape(index: types.Type) -> Vector:
-    """Return how many rows and lanes an index selects."""
-    if isinstance(index, BlockIndex):
-        return Vector(1, index.width) if index.in_lanes else Vector(index.width, 1)
-    return Vector(1, len(index) if isinstance(index, types.UniTuple) else 1)
+    shapes = [Vector(1, len(index)) for index in indices if isinstance(index, types.UniTuple)]
+    shapes += [index.shape for index in indices if isinstance(index, BlockIndex)]
+    return get_broadcast_type([Vector(1, lane_count), *shapes])
 
 
 class Item:
     """The addresses of `values[0][values[1:]]`. Doubles are contiguous along the last axis and lanes."""
 
-    def __init__(
-        self,
-        context: BaseContext,
-        builder: ir.IRBuilder,
-        kinds: Sequence[types.Type],
-        values: Sequence[ir.Value],
-    ):
-        (_, element, axis_count, lane_count), words = kinds[0].schema, values[0]
+    def __init__(self, context: BaseContext, builder: ir.IRBuilder, kinds: Sequence[Any], values: Rows):
+        _, element, axis_count, lane_count = kinds[0].schema
         assert len(kinds) == 1 + axis_count
-        self.builder, self.type, rank = builder, infer_item_type(*kinds), axis_count + bool(lane_count)
+        self.builder = builder
+        self.type = infer_item_type(*kinds)
+        words = values[0]
+        rank = axis_count + 1 if lane_count else axis_count
         strides = [load_word(builder, words, 1 + rank + axis) for axis in range(rank)]
         if element == "f" or not lane_count:
             strides[axis_count - 1 :] = I64(WORD_SIZE * (lane_count or 1)), I64(WORD_SIZE)
         # There is one start, or else one for each lane if an index is a tuple.
-        self.starts = [builder.inttoptr(load_word(builder, words, 0), cgutils.voidptr_t)]
+        self.starts = [load_word(builder, words, 0, POINTER)]
         self.row_stride, self.lane_stride = I64(0), strides[-1]
         for axis, (kind, value, stride) in enumerate(zip(kinds[1:], values[1:], strides, strict=False)):
             indices = cgutils.unpack_tuple(builder, value) if isinstance(kind, types.UniTuple) else [value]
@@ -141,19 +132,18 @@ class Item:
                 check_bounds(context, builder, index, load_word(builder, words, 1 + axis))
 
     def advance_pointer(self, pointer: ir.Value, index: ir.Value, stride: ir.Value) -> ir.Value:
-        return self.builder.gep(pointer, [self.builder.mul(index, stride)], inbounds=True)
+        return self.builder.gep(pointer, [self.builder.mul(index, stride)], inbounds=True, source_etype=BYTE)
 
-    def get_pointer(self, pointee: ir.Type, row: int = 0, lane: int = 0) -> ir.Value:
+    def get_pointer(self, row: int, lane: int) -> ir.Value:
         start, lane = (self.starts[lane], 0) if len(self.starts) > 1 else (self.starts[0], lane)
         pointer = self.advance_pointer(start, I64(row), self.row_stride) if row else start
-        pointer = self.advance_pointer(pointer, I64(lane), self.lane_stride) if lane else pointer
-        return self.builder.bitcast(pointer, pointee.as_pointer())
+        return self.advance_pointer(pointer, I64(lane), self.lane_stride) if lane else pointer
 
-    def load_value(self, pointee: ir.Type, row: int = 0, lane: int = 0) -> ir.Value:
-        return self.builder.load(self.get_pointer(pointee, row, lane), align=WORD_SIZE)
+    def load_value(self, kind: ir.Type, row: int = 0, lane: int = 0) -> ir.Value:
+        return self.builder.load(self.get_pointer(row, lane), typ=kind, align=WORD_SIZE)
 
     def store_value(self, value: ir.Value, row: int = 0, lane: int = 0) -> None:
-        self.builder.store(value, self.get_pointer(value.type, row, lane), align=WORD_SIZE)
+        self.builder.store(value, self.get_pointer(row, lane), align=WORD_SIZE)
 
     def iterate_layouts(self) -> Iterator[bool]:
         """Yield whether a row's lanes are adjacent. If only a stride can tell, yield in both branches."""
@@ -176,9 +166,7 @@ class Item:
             if is_contiguous:
                 loaded = [self.load_value(row_type, row) for row in rows]
             else:
-                loaded = [
-                    emit_vector(builder, [self.load_value(DOUBLE, row, n) for n in lanes]) for row in rows
-                ]
+                loaded = [emit_vector(builder, [self.load_value(DOUBLE, r, n) for n in lanes]) for r in rows]
             builder.store(cgutils.pack_array(builder, loaded), result)
         return cgutils.unpack_tuple(builder, builder.load(result))
 
@@ -197,9 +185,8 @@ def emit_load(context: BaseContext, builder: ir.IRBuilder, signature: Signature,
     container = signature.args[0]
     if container.schema[0] == "list":
         words, index = values
-        check_bounds(context, builder, index, load_word(builder, words, 0))
-        offset = builder.mul(index, I64(count_words(container.schema[1])))
-        return builder.gep(builder.inttoptr(load_word(builder, words, 1), WORDS), [offset], inbounds=True)
+        check_bounds(context, builder, index, load_word(builder, words, 1))
+        return load_entry(builder, load_word(builder, words, 0), index, container.schema[1])
     item = Item(context, builder, signature.args, values)
     if isinstance(item.type, Vector):
         return cgutils.pack_array(builder, item.load_rows())
@@ -218,12 +205,10 @@ def emit_store(context: BaseContext, builder: ir.IRBuilder, signature: Signature
     return context.get_dummy_value()
 
 
-def emit_prefetch(
-    context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Rows
-) -> ir.Value:
-    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, I32, I32, I32])
+def emit_prefetch(context: BaseContext, builder: ir.IRBuilder, call: Signature, values: Rows) -> ir.Value:
+    kind = ir.FunctionType(ir.VoidType(), [POINTER, I32, I32, I32])
     function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    for pointer in Item(context, builder, signature.args, values).starts:
+    for pointer in Item(context, builder, call.args, values).starts:
         builder.call(function, [pointer, I32(0), I32(3), I32(1)])
     return context.get_dummy_value()
 
@@ -236,9 +221,4 @@ def define_block_index(width: int, in_lanes: bool) -> Callable[..., Any]:
 load_item = define_builtin(infer_item_type, emit_load)
 store_item = define_builtin(lambda *operands: types.none, emit_store)
 prefetch_item = define_builtin(lambda *operands: types.none, emit_prefetch)
-get_length = define_builtin(
-    lambda container: types.int64,
-    lambda c, builder, signature, values: load_word(
-        builder, values[0], int(signature.args[0].schema[0] == "array")
-    ),
-)
+get_length = define_builtin(lambda items: types.int64, lambda c, b, s, values: load_word(b, values[0], 1))

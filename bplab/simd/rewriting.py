@@ -15,16 +15,8 @@ from textwrap import indent
 from types import FunctionType
 from typing import Any
 
-from bplab.simd import Plan, UnsupportedStatementError, calls, memory, vectors
-from bplab.simd.loops import (
-    INNER_WIDTHS,
-    LoopExpander,
-    LoopSimplifier,
-    RangeRemover,
-    list_assigned_names,
-    list_names,
-    parse_template,
-)
+from bplab.simd import Plan, UnsupportedStatementError, calls, memory, simd_sum, vectors
+from bplab.simd.loops import INNER_WIDTHS, LoopExpander, list_names, parse_template
 
 SUPPORTED_STATEMENTS = (
     *(ast.Assign, ast.AugAssign, ast.Expr, ast.Pass, ast.Return),
@@ -57,7 +49,7 @@ class AccessRewriter(ast.NodeTransformer):
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
         indices = list_indices(node)
         if isinstance(indices[0], ast.Slice):
-            return self.generic_visit(make_call("get_column", node.value, indices[1]))
+            return self.generic_visit(ast.Tuple([node.value, indices[1]], ast.Load()))
         if ast.unparse(node.slice) == "-1":
             indices = [ast.BinOp(make_call("len", deepcopy(node.value)), ast.Sub(), ast.Constant(1))]
         return self.generic_visit(make_call("load_item", node.value, *indices))
@@ -98,10 +90,11 @@ class CallInliner(ast.NodeTransformer):
         if set(callee.__annotations__.values()) == {float}:
             self.namespace[f"{callee.__name__}_formula"] = vectors.define_formula(callee)
             return make_call(f"{callee.__name__}_formula", *node.args)
+        check_syntax(body)
         suffix = f"_{next(self.call_numbers)}"
         variables = callee.__code__.co_varnames
         renamed = {variable: variable + suffix for variable in variables}
-        assigned = list_assigned_names(validate_syntax(body))
+        assigned = {name.id for name in list_names(body) if isinstance(name.ctx, ast.Store)}
         for parameter, argument in zip(variables, node.args, strict=False):
             if isinstance(argument, ast.Name | ast.Constant) and parameter not in assigned:
                 renamed[parameter] = ast.unparse(argument)
@@ -129,11 +122,10 @@ def load_function(function: Callable[..., Any], sources: dict[str, str]) -> tupl
     return execute_source(source, function.__module__)[name], ast.Module(bodies[name], [])
 
 
-def validate_syntax(body: ast.Module) -> ast.Module:
+def check_syntax(body: ast.Module) -> None:
     for node in ast.walk(body):
         if not is_supported(node):
             raise UnsupportedStatementError(ast.unparse(node).splitlines()[0])
-    return body
 
 
 def is_supported(node: ast.AST) -> bool:
@@ -149,27 +141,22 @@ def is_supported(node: ast.AST) -> bool:
 def vectorize_function(function: Callable[..., None], plan: Plan, sources: dict[str, str]) -> FunctionType:
     """Return a copy of `function` that Numba can compile."""
     function, body = load_function(function, sources)
+    check_syntax(body)
     namespace = dict(function.__globals__)
-    body = CallInliner(namespace, sources, count()).visit(validate_syntax(body))
-    # Where lanes hold samples, there are enough independent sums without grouping their terms.
-    range_remover = RangeRemover(groups_sums=not plan.sums_lanes)
-    expander = LoopExpander(plan.widths) if plan.is_trusted else ast.NodeTransformer()
-    for transformer in LoopSimplifier(), expander, range_remover, AccessRewriter():
+    body = CallInliner(namespace, sources, count()).visit(body)
+    for transformer in LoopExpander(plan), AccessRewriter():
         body = transformer.visit(ast.fix_missing_locations(body))
     namespace |= {
         "load_item": memory.load_item,
         "store_item": memory.store_item,
-        "get_column": calls.get_column,
         "call_reference": calls.call_reference,
         "get_length": memory.get_length,
         "simd_prefetch": memory.prefetch_item,
         "round_product": vectors.round_product,
-        "simd_sum": vectors.sum_lanes if plan.sums_lanes else vectors.keep_lanes,
-        **{
-            f"block_index_{width}": memory.define_block_index(width, plan.in_lanes)
-            for width in {*plan.widths, *INNER_WIDTHS} - {1}
-        },
+        "simd_sum": vectors.sum_lanes if plan.sums_lanes else vectors.define_formula(simd_sum),
     }
+    for width in {*plan.widths, *INNER_WIDTHS}:
+        namespace[f"block_index_{width}"] = memory.define_block_index(width, plan.in_lanes)
     source = indent(ast.unparse(ast.fix_missing_locations(body)), " ")
     exec(f"def kernel({', '.join(signature(function).parameters)}):\n{source}", namespace)
     return namespace["kernel"]

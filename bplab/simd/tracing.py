@@ -39,6 +39,9 @@ class Program(NamedTuple):
     is_clipped: bool = False  # exp may then stop short of 0 and infinity, which is faster
 
 
+TracedFunction = tuple[Program, tuple[float, ...]]  # with the values of its constants
+
+
 class UnsupportedOperationError(TypeError):
     """The traced function used an operation that has no compiled form. The argument names it."""
 
@@ -134,7 +137,7 @@ class Tracer:
 
     def record(self, name: str, *operands: Any) -> Any:
         if name == "heaviside":  # Numba lacks it
-            return (operands[0] > 0) + (operands[0] == 0) * operands[1]
+            return self.record("where", operands[0] == 0, operands[1], operands[0] > 0)
         if name == "power":
             base, exponent = operands
             if not isinstance(exponent, Symbol) and exponent in range(1, 9):
@@ -154,7 +157,8 @@ class Tracer:
 
     def trace_paths(self, call: Callable[[], list[Any]], prefix: dict[int, bool]) -> list[int]:
         """Return the outputs of `call` over all paths that start with the outcomes in `prefix`."""
-        self.path, self.constant_count = dict(prefix), 0
+        self.path = dict(prefix)
+        self.constant_count = 0
         outputs = [self.get_index(value) for value in call()]
         path = list(self.path.items())
         for depth in reversed(range(len(prefix), len(path))):
@@ -163,6 +167,13 @@ class Tracer:
             pairs = zip(outputs, others, strict=True)
             outputs = [a if a == b else self.add_instruction("where", condition, a, b) for a, b in pairs]
         return outputs
+
+    def trace_function(self, function: Callable[..., Any], arguments: Sequence[int | None]) -> TracedFunction:
+        traced = intercept_math(function)
+        count = sum(1 if size is None else size for size in arguments)
+        symbols = [Symbol(self, self.add_instruction("argument", index)) for index in range(count)]
+        outputs = self.trace_paths(lambda: call_with_values(traced, arguments, iter(symbols)), {})
+        return Program(tuple(self.instructions), tuple(outputs)), tuple(value for _, value in self.constants)
 
 
 class TracedFloat(float):
@@ -214,9 +225,7 @@ def intercept_math(value: Any) -> Any:
         cells = tuple(CellType(intercept_math(cell.cell_contents)) for cell in value.__closure__ or ())
         defaults = tuple(map(intercept_math, value.__defaults__ or ()))
         clone = FunctionType(value.__code__, TracedGlobals(value.__globals__), None, defaults, cells)
-        clone.__kwdefaults__ = {
-            name: intercept_math(item) for name, item in (value.__kwdefaults__ or {}).items()
-        }
+        clone.__kwdefaults__ = {key: intercept_math(v) for key, v in (value.__kwdefaults__ or {}).items()}
         return clone
     return value
 
@@ -226,20 +235,6 @@ def call_with_values(function: Callable[..., Any], arguments: Sequence[int | Non
     operands = [next(values) if size is None else [next(values) for _ in range(size)] for size in arguments]
     result = function(*operands)
     return [result, *(item for operand in operands if isinstance(operand, list) for item in operand)]
-
-
-def trace_function(
-    function: Callable[..., Any], arguments: Sequence[int | None]
-) -> tuple[Program, tuple[float, ...]]:
-    """Return the program of `function` and the values of its constants.
-
-    `arguments` has None for each scalar argument, and the length of each list that the function may modify.
-    """
-    tracer, traced = Tracer(), intercept_math(function)
-    count = sum(1 if size is None else size for size in arguments)
-    symbols = [Symbol(tracer, tracer.add_instruction("argument", index)) for index in range(count)]
-    outputs = tracer.trace_paths(lambda: call_with_values(traced, arguments, iter(symbols)), {})
-    return Program(tuple(tracer.instructions), tuple(outputs)), tuple(value for _, value in tracer.constants)
 
 
 def evaluate_program(program: Program, constants: Sequence[float], values: Sequence[float]) -> list[float]:
@@ -254,16 +249,15 @@ def evaluate_program(program: Program, constants: Sequence[float], values: Seque
     return [results[index] for index in program.outputs]
 
 
-def trace_checked(
-    function: Callable[..., Any], arguments: Sequence[int | None]
-) -> tuple[Program, tuple[float, ...]]:
-    """Return `trace_function`'s result, after comparing it with the function at a few points.
+def trace_checked(function: Callable[..., Any], arguments: Sequence[int | None]) -> TracedFunction:
+    """Return the program of `function`, after comparing the two at a few points.
 
-    That catches what tracing cannot see, such as a test of an argument's type. A second trace catches a
-    random number on any path.
+    `arguments` has None for each scalar argument, and the length of each list that the function may modify.
+    The comparison catches what tracing cannot see, such as a test of an argument's type. A second trace
+    catches a random number on any path.
     """
-    program, constants = trace_function(function, arguments)
-    second_program, second_constants = trace_function(function, arguments)
+    program, constants = Tracer().trace_function(function, arguments)
+    second_program, second_constants = Tracer().trace_function(function, arguments)
     if second_program != program or not np.array_equal(second_constants, constants, equal_nan=True):
         raise UnsupportedOperationError("random numbers or other side effects")
     for start in (0.7331, -0.2718):

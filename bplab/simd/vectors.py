@@ -17,7 +17,7 @@ from numba.core.typing.templates import AbstractTemplate, Signature, infer_globa
 from numba.extending import lower_builtin, lower_cast, models, register_model, type_callable
 
 from bplab.simd import UnsupportedStatementError, instructions
-from bplab.simd.instructions import DOUBLE, I32, emit_fma, emit_intrinsic, emit_shuffle, emit_vector
+from bplab.simd.instructions import DOUBLE, I32, emit_fma, emit_shuffle, emit_vector
 from bplab.simd.tracing import Program, UnsupportedOperationError, get_operation, trace_checked
 
 Rows = list[ir.Value]  # a value of type `Vector`, as one LLVM vector for each row
@@ -41,10 +41,9 @@ class Vector(types.Type):
 
 
 @register_model(Vector)
-class VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: object, vector: Vector):
-        row = ir.VectorType(DOUBLE, vector.lane_count)
-        super().__init__(manager, vector, ir.ArrayType(row, vector.row_count))
+def create_model(manager: object, vector: Vector) -> models.PrimitiveModel:
+    row = ir.VectorType(DOUBLE, vector.lane_count)
+    return models.PrimitiveModel(manager, vector, ir.ArrayType(row, vector.row_count))
 
 
 def make_literal(value: float) -> ir.Constant:
@@ -66,12 +65,8 @@ def broadcast_rows(builder: ir.IRBuilder, rows: Rows, row_count: int, lane_count
     if len(rows) not in (1, row_count) or rows[0].type.count not in (1, lane_count):
         raise UnsupportedStatementError("the values of several samples or units are assigned to one item")
     if rows[0].type.count < lane_count:
-        rows = [emit_shuffle(builder, row, row, [0] * lane_count) for row in rows]
+        rows = [emit_shuffle(builder, row, [0] * lane_count) for row in rows]
     return rows * (row_count // len(rows))
-
-
-def split_lanes(builder: ir.IRBuilder, row: ir.Value) -> Rows:
-    return [emit_shuffle(builder, row, row, [lane]) for lane in range(row.type.count)]
 
 
 def map_rows(builder: ir.IRBuilder, emit: Callable[..., ir.Value], *operands: Rows) -> Rows:
@@ -92,21 +87,19 @@ def cast_to_vector(
     return pack_rows(builder, get_rows(context, builder, value, source), target)
 
 
-def emit_scalar_calls(
-    context: BaseContext, name: str, builder: ir.IRBuilder, *operands: ir.Value
-) -> ir.Value:
+def emit_scalar_calls(context: BaseContext, name: str, builder: ir.IRBuilder, *operands: Any) -> ir.Value:
     """Call Numba's own implementation of a NumPy or `math` function for each lane."""
-    function, scalars = get_operation(name), []
+    function = get_operation(name)
     signature = types.float64(*[types.float64] * len(operands))
     wrapper = (lambda x: function(x)) if len(operands) == 1 else (lambda x, y: function(x, y))
     wrapper.__qualname__ = f"call_{name}"  # names its machine code, which cached kernels share
-    for lane in range(operands[0].type.count):
-        arguments = [builder.extract_element(operand, I32(lane)) for operand in operands]
-        try:
-            scalars.append(context.compile_internal(builder, wrapper, signature, arguments))
-        except (NumbaError, TypeError):
-            raise UnsupportedOperationError(name) from None
-    return emit_vector(builder, scalars)
+    lanes = [
+        [builder.extract_element(x, I32(lane)) for x in operands] for lane in range(operands[0].type.count)
+    ]
+    try:
+        return emit_vector(builder, [context.compile_internal(builder, wrapper, signature, x) for x in lanes])
+    except (NumbaError, TypeError):
+        raise UnsupportedOperationError(name) from None
 
 
 def emit_program(
@@ -156,15 +149,21 @@ def emit_program(
     return [get_value(index) for index in program.outputs]
 
 
-def define_operator(function: Callable[..., Any], emit: Callable[..., ir.Value], arity: int = 2) -> None:
-    def infer_type(x: types.Type, y: types.Type = types.float64) -> Vector | None:
-        has_vector = isinstance(x, Vector) or isinstance(y, Vector)
-        return get_broadcast_type([x, y]) if has_vector else None
+def create_lowering(emit: Callable[..., Rows]) -> Callable[..., ir.Value]:
+    """Return a lowering for Numba. `emit` takes the context, the builder and each operand's rows."""
 
     def lower(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Rows) -> ir.Value:
         operands = map(partial(get_rows, context, builder), values, signature.args)
-        return pack_rows(builder, map_rows(builder, emit, *operands), signature.return_type)
+        return pack_rows(builder, emit(context, builder, *operands), signature.return_type)
 
+    return lower
+
+
+def define_operator(function: Callable[..., Any], emit: Callable[..., ir.Value], arity: int = 2) -> None:
+    def infer_type(x: types.Type, y: types.Type = types.float64) -> Vector | None:
+        return get_broadcast_type([x, y]) if isinstance(x, Vector) or isinstance(y, Vector) else None
+
+    lower = create_lowering(lambda context, builder, *operands: map_rows(builder, emit, *operands))
     type_callable(function)(lambda context: infer_type)
     for operands in product([Vector, types.Number], repeat=arity):
         if Vector in operands:
@@ -181,9 +180,7 @@ define_operator(np.maximum, instructions.EMITTERS["maximum"])
 define_operator(np.exp, instructions.emit_exp, arity=1)
 
 
-def define_builtin(
-    infer_type: Callable[..., types.Type | None], emit: Callable[..., ir.Value]
-) -> Callable[..., Any]:
+def define_builtin(infer_type: Callable[..., types.Type], emit: Callable[..., ir.Value]) -> Any:
     """Return a function that compiled code can call with any number of arguments.
 
     `infer_type` takes the argument types. `emit` takes the context, builder, signature and argument values.
@@ -195,9 +192,8 @@ def define_builtin(
     class Template(AbstractTemplate):
         key = builtin
 
-        def generic(self, arguments: tuple[types.Type, ...], keywords: object) -> Signature | None:
-            result = infer_type(*arguments)
-            return None if result is None else result(*arguments)
+        def generic(self, arguments: tuple[types.Type, ...], keywords: object) -> Signature:
+            return infer_type(*arguments)(*arguments)
 
     infer_global(builtin, types.Function(Template))
     lower_builtin(builtin, types.VarArg(types.Any))(emit)
@@ -208,28 +204,18 @@ def define_builtin(
 def define_formula(function: Callable[..., float]) -> Callable[..., Any]:
     """Return the compiled form of a pure scalar function, which applies it to each lane."""
 
-    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Rows) -> ir.Value:
-        program, constants = trace_checked(function, [None] * len(values))
-        arguments = list(map(partial(get_rows, context, builder), values, signature.args))
-        literals = [make_literal(constant) for constant in constants]
-        (result,) = emit_program(context, builder, program, literals, arguments)
-        return pack_rows(builder, result, signature.return_type)
+    def emit(context: BaseContext, builder: ir.IRBuilder, *operands: Rows) -> Rows:
+        program, constants = trace_checked(function, [None] * len(operands))
+        return emit_program(context, builder, program, list(map(make_literal, constants)), list(operands))[0]
 
-    return define_builtin(lambda *operands: get_broadcast_type(operands), emit)
+    return define_builtin(lambda *operands: get_broadcast_type(operands), create_lowering(emit))
 
 
-def emit_sums_of_lanes(
-    context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Rows
-) -> ir.Value:
-    rows = get_rows(context, builder, values[0], signature.args[0])
-    return cgutils.pack_array(builder, split_lanes(builder, instructions.emit_lane_sums(builder, rows)))
-
-
-def emit_fence(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Rows) -> ir.Value:
-    rows = get_rows(context, builder, values[0], signature.args[0])
-    return cgutils.pack_array(builder, [emit_intrinsic("arithmetic.fence", builder, row) for row in rows])
-
-
-sum_lanes = define_builtin(lambda value: Vector(get_broadcast_type([value]).row_count, 1), emit_sums_of_lanes)
-round_product = define_builtin(lambda value: value, emit_fence)
-keep_lanes = define_builtin(lambda value: value, lambda context, builder, signature, values: values[0])
+sum_lanes = define_builtin(
+    lambda value: Vector(get_broadcast_type([value]).row_count, 1),
+    create_lowering(lambda context, builder, rows: map_rows(builder, instructions.emit_lane_sum, rows)),
+)
+round_product = define_builtin(
+    lambda value: value,
+    create_lowering(lambda context, builder, rows: map_rows(builder, instructions.emit_fence, rows)),
+)

@@ -13,7 +13,7 @@ import pytest
 
 import bplab as bp
 from bplab.engine import trainer
-from bplab.engine.backend import BACKPROP_DIGEST, TESTED_DIGEST, get_compiler
+from bplab.engine.backend import BACKPROP_DIGEST, IS_EDITED, get_compiler
 
 CHAOTIC_RUNS = """
 import bplab as bp
@@ -28,11 +28,13 @@ runs = [
 print([(run.network.parameters.tobytes().hex(), run.scores) for run in runs])
 """
 OUT_OF_BOUNDS = """
+from types import SimpleNamespace
 import numpy as np
 from bplab.engine import backend, epochs
-job = epochs.ShuffleJob(np.zeros((1, 8), np.int64)[:, :4], 5, np.zeros(1, np.uint64), np.zeros(1, np.int64))
+job = SimpleNamespace(orders=np.zeros((1, 8), np.int64)[:, :4], first_rows=np.zeros(1, np.int64), count=5)
+job.seeds = np.zeros(1, np.uint64)
 try:
-    backend.Compiled().bind_kernel(epochs.shuffle_orders, job, backend.SCALAR)(0)
+    backend.CompiledBackend().bind_kernel(epochs.shuffle_orders, job, backend.SCALAR)(0)
 except IndexError:
     print("IndexError")
 """
@@ -170,8 +172,8 @@ def test_broken_numba_falls_back_to_interpreter_with_one_warning(error, tmp_path
 
 
 def test_digest_is_that_of_tested_source():
-    """After a change to backprop.py, copy the new digest into `TESTED_DIGEST`, and run all tests again."""
-    assert BACKPROP_DIGEST == TESTED_DIGEST
+    """After a change to backprop.py, copy the new digest into engine/backend.py, and run all tests again."""
+    assert not IS_EDITED, BACKPROP_DIGEST
 
 
 @pytest.mark.slow

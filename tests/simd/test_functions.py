@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable
 from math import tanh
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pytest
 
-from bplab.simd import Plan, read_code, simd_range
+from bplab.simd import Plan, simd_range
 from bplab.simd.arguments import ScalarFunction, VectorArray
 from bplab.simd.compiler import Compiler
 from bplab.simd.tracing import UnsupportedOperationError, trace_checked
@@ -68,7 +69,7 @@ def apply_function(job):
 
 @pytest.fixture(scope="module")
 def compiler():
-    return Compiler({__name__: read_code(__file__)})
+    return Compiler({__name__: Path(__file__).read_text(encoding="utf-8")})
 
 
 @pytest.mark.slow

@@ -1,12 +1,13 @@
 """Compiled loops against the same loops in the interpreter, for every remainder of the block widths."""
 
 from itertools import product
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pytest
 
-from bplab.simd import Plan, UnsupportedStatementError, read_code, simd_range, sum_range
+from bplab.simd import Plan, UnsupportedStatementError, simd_range, sum_range
 from bplab.simd.arguments import VectorArray
 from bplab.simd.compiler import Compiler
 
@@ -129,13 +130,17 @@ def create_job(d, q):
 )
 def test_compiler_rejects_statement(kernel, cause):
     with pytest.raises(UnsupportedStatementError, match=cause):
-        Compiler({__name__: read_code(__file__)}).bind_kernel(kernel, create_job(9, 9), LANES)
+        Compiler({__name__: Path(__file__).read_text(encoding="utf-8")}).bind_kernel(
+            kernel, create_job(9, 9), LANES
+        )
 
 
 @pytest.mark.slow
 def test_untrusted_plan_checks_bounds():
     with pytest.raises(IndexError, match="jit=False"):
-        Compiler({__name__: read_code(__file__)}).bind_kernel(swap_indices, create_job(3, 2), UNTRUSTED)()
+        Compiler({__name__: Path(__file__).read_text(encoding="utf-8")}).bind_kernel(
+            swap_indices, create_job(3, 2), UNTRUSTED
+        )()
 
 
 @pytest.mark.slow
@@ -147,7 +152,7 @@ def test_untrusted_plan_checks_bounds():
     ],
 )
 def test_compiled_loops_match_interpreter(kernel, plan):
-    compiler, rng = Compiler({__name__: read_code(__file__)}), np.random.default_rng(0)
+    compiler, rng = Compiler({__name__: Path(__file__).read_text(encoding="utf-8")}), np.random.default_rng(0)
     for d, q in np.ndindex(11, 18):
         # Sums of small integers are exact in any order.
         expected = Job(*(rng.integers(-9, 9, shape).astype(float) for shape in [(d, q), d, q]))

@@ -2,7 +2,6 @@ import json
 import signal
 import threading
 import zlib
-from dataclasses import fields
 from inspect import signature
 from pathlib import Path
 
@@ -11,6 +10,7 @@ import pandas as pd
 import pytest
 
 import bplab as bp
+from bplab.i18n import use_language
 from bplab.training import DivergenceWarning
 
 MOONS = bp.double_moon(200)
@@ -40,14 +40,14 @@ def test_train_defaults_solve_xor_and_raw_moons():
 
 @pytest.mark.parametrize(("distance", "max_error"), [(-4, 0.0005), (-5, 0.004)])
 def test_train_reproduces_haykins_protocol(distance, max_error):
-    def trial(seed):
+    def create_trial(seed):
         train, test = bp.double_moon(1000, distance, seed), bp.double_moon(2000, distance, 100 + seed)
         scale = bp.Encoder.fit(train, scale="max").transform
         net = bp.Network([2, 20, 1], output=bp.Tanh(), init=bp.Uniform(0, 1), seed=seed)
         return bp.Trial(net, scale(train), bp.Linear(0.1, 1e-5, 50), 50, seed=seed, test=scale(test))
 
     # The reference medians, from other random draws, are 0% and 0.125%.
-    assert 1 - bp.sweep(trial, seed=range(20)).test_accuracy.median() <= max_error
+    assert 1 - bp.sweep(create_trial, seed=range(20)).test_accuracy.median() <= max_error
 
 
 @pytest.mark.parametrize("batch", [1, 4, 32, None])
@@ -62,16 +62,16 @@ def test_train_reproduces_haykins_protocol(distance, max_error):
     ],
 )
 def test_run_continues_and_replays_exactly(rate, optimizer, batch):
-    def run(epochs, seed=3):
+    def train(epochs, seed=3):
         return bp.train(
             bp.Network([2, 5, 1]), MOONS, rate, epochs, batch, seed=seed, test=MOONS[:50], optimizer=optimizer
         )
 
-    single, pieces = run(200), run(100).more(37).more(0).more(63)
+    single, pieces = train(200), train(100).more(37).more(0).more(63)
     assert pieces.network == single.network
     pd.testing.assert_frame_equal(pieces.history, single.history, check_exact=True)
-    assert pieces.at(139) == single.at(139) == run(139).network and single.at(0) == bp.Network([2, 5, 1])
-    assert (run(200, seed=4).network == single.network) == (batch is None)
+    assert pieces.at(139) == single.at(139) == train(139).network and single.at(0) == bp.Network([2, 5, 1])
+    assert (train(200, seed=4).network == single.network) == (batch is None)
 
 
 def test_history_is_subsampled_and_continues():
@@ -105,14 +105,14 @@ def test_history_scores_the_network_of_its_epoch(sizes, threshold):
 
 
 def test_history_records_scheduled_rates():
-    def history(rate):
+    def compute_history(rate):
         return bp.train(bp.Network([2, 3, 1]), MOONS, rate, epochs=60, batch_size=None).history
 
-    assert history(bp.Annealed(0.1)).rate[[0, 10, 30]].tolist() == pytest.approx([0.1, 0.05, 0.025])
+    assert compute_history(bp.Annealed(0.1)).rate[[0, 10, 30]].tolist() == pytest.approx([0.1, 0.05, 0.025])
     np.testing.assert_allclose(
-        history(bp.Linear(0.1, 1e-5, 50)).rate, [*np.linspace(0.1, 1e-5, 50), *[1e-5] * 11]
+        compute_history(bp.Linear(0.1, 1e-5, 50)).rate, [*np.linspace(0.1, 1e-5, 50), *[1e-5] * 11]
     )
-    adaptive = history(bp.Adaptive(5.0))
+    adaptive = compute_history(bp.Adaptive(5.0))
     decreased = np.diff(adaptive.error) < 0
     assert 0 < decreased.sum() < 60
     np.testing.assert_allclose(adaptive.rate[1:], 5 * np.cumprod(np.where(decreased, 1.05, 0.5)))
@@ -236,8 +236,29 @@ def test_get_rate_covers_unlogged_epochs(rate):
 
 
 def test_train_has_signature_of_trial():
-    assert list(signature(bp.train).parameters) == [field.name for field in fields(bp.Trial)]
+    def list_defaults(function):
+        return [(name, parameter.default) for name, parameter in signature(function).parameters.items()]
+
+    assert list_defaults(bp.train) == list_defaults(bp.Trial)
     assert list(signature(bp.train).parameters)[:4] == ["network", "data", "rate", "epochs"]
+
+
+def test_train_names_itself_for_unknown_keyword():
+    with pytest.raises(TypeError, match=r"^train\(\) got an unexpected keyword argument 'dropout'"):
+        bp.train(bp.Network([2, 1]), MOONS, dropout=0.5)
+
+
+@pytest.mark.parametrize(
+    ("language", "expected"),
+    [
+        ("en", "<Run 2-1, 0 epochs: error 0.125, accuracy 50.0%, test error 0.125, test accuracy 50.0%>"),
+        ("zh", "<训练结果 2-1，共 0 轮：误差 0.125，准确率 50.0%，测试误差 0.125，测试准确率 50.0%>"),
+    ],
+)
+def test_run_repr_is_translated(language, expected):
+    run = bp.train(bp.Network([2, 1], init=bp.Zeros()), bp.xor(), epochs=0, test=bp.xor())
+    with use_language(language):
+        assert repr(run) == expected
 
 
 def test_train_reproduces_released_epoch_counts():

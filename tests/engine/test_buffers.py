@@ -1,13 +1,11 @@
-"""Runs that reuse the kernels and buffers of earlier ones."""
+"""Each run has buffers of its own, and frees them."""
 
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import pytest
 
 import bplab as bp
-from bplab.engine import kernels
 from bplab.sweeps import run_all
 
 NETWORK = bp.Network([2, 5, 1], bp.Tanh(), bp.Identity())
@@ -22,51 +20,7 @@ def assert_equal_runs(actual, expected):
     assert actual.network == expected.network and actual.history.equals(expected.history)
 
 
-@pytest.fixture(autouse=True)
-def clear_pools():
-    kernels.get_pool.cache_clear()
-
-
-@pytest.fixture
-def created_layouts(monkeypatch):
-    layouts, create_kernels = [], kernels.Kernels
-
-    def record_layout(layout, backend):
-        layouts.append(layout)
-        return create_kernels(layout, backend)
-
-    monkeypatch.setattr(kernels, "Kernels", record_layout)
-    return layouts
-
-
-@pytest.mark.filterwarnings("ignore::bplab.training.DivergenceWarning")
-@pytest.mark.parametrize("batch_size", [1, 4, None])
-@pytest.mark.parametrize("shuffle", [True, False])
-@pytest.mark.parametrize("earlier_settings", [{"rate": 1e30}, {"rate": 0.3, "penalty": 0.02, "seed": 7}])
-def test_reused_kernels_keep_nothing_of_earlier_run(earlier_settings, shuffle, batch_size, created_layouts):
-    def train(data_seed, **settings):
-        settings = {"rate": 0.01, "penalty": 0.01, "shuffle": shuffle, "batch_size": batch_size} | settings
-        data, test = create_data(data_seed), create_data(data_seed + 1)
-        return bp.train(NETWORK, data, epochs=9, test=test, optimizer=bp.Momentum(), **settings)
-
-    expected = train(0)
-    expected_parameters = expected.network.parameters.copy()
-    train(2, **earlier_settings)
-    assert_equal_runs(train(0), expected)
-    assert np.array_equal(expected.network.parameters, expected_parameters)
-    assert sum(layout.settings.test_count > 0 for layout in created_layouts) == 1
-
-
-def test_reused_kernels_forget_gradient_of_run_that_met_its_target():
-    def train(seed):
-        return bp.train(NETWORK, create_data(seed), 0.1, 99, None, target_error=0.15)
-
-    expected = train(0)
-    assert train(1).stop_reason == "target_error"
-    assert_equal_runs(train(0), expected)
-
-
-def test_reused_kernels_follow_new_assignment_of_datasets():
+def test_group_shares_repeated_datasets():
     datasets = [create_data(0), create_data(1)]
     for indices in [0, 0, 1, 1, 0, 1, 0, 1], [1, 0, 0, 1, 1, 1, 0, 0]:
         trials = [bp.Trial(NETWORK, datasets[index], 0.01, 5, shuffle=False) for index in indices]
@@ -74,7 +28,7 @@ def test_reused_kernels_follow_new_assignment_of_datasets():
             assert_equal_runs(run, bp.train(NETWORK, datasets[index], 0.01, 5, shuffle=False))
 
 
-def test_schedule_may_train_same_layout():
+def test_schedule_may_train_another_network():
     def compute_rate(epoch):
         bp.train(NETWORK, create_data(1), 0.02, 2)
         return 0.01
@@ -83,7 +37,7 @@ def test_schedule_may_train_same_layout():
     assert_equal_runs(bp.train(NETWORK, create_data(0), compute_rate, 3), expected)
 
 
-def test_concurrent_runs_of_one_layout_equal_serial_runs():
+def test_concurrent_runs_equal_serial_runs():
     def train(seed):
         return bp.train(NETWORK, create_data(seed), 0.01, 200, seed=seed)
 
