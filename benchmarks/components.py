@@ -14,7 +14,7 @@ from time import perf_counter
 import jax
 import jax.numpy as jnp
 import numpy as np
-from training import Workload
+from training import Workload, format_time, print_row
 
 import bplab as bp
 
@@ -97,16 +97,17 @@ def compare_with_jax(work, name, optimizer, is_softmax):
     expected = runs["float64", 1](2)[0][0]
     np.testing.assert_allclose(train(epochs=2, shuffle=False).network.weights[0], expected, atol=1e-8)
     times = measure_in_turns({"bplab": partial(train, epochs=work.epochs), **runs}, work)
-    ours = times.pop("bplab")
-    print(
-        f"| {work} | {name} | {ours:.0f} | {min(times.values()):.0f} | {min(times.values()) / ours:.2f} |",
-        flush=True,
-    )
+    cells = [work, name, format_time(times["bplab"])]
+    for dtype, ratio_format in ("float64", "**{:.1f}**"), ("float32", "{:.1f}"):
+        fastest = min(times[dtype, 1], times[dtype, 4])
+        cells += [format_time(fastest), ratio_format.format(fastest / times["bplab"])]
+    print_row(*cells)
 
 
 if __name__ == "__main__":
     workloads = [Workload((8, 8, 1), 17, 1, 5000), Workload((2, 20, 1), 1000, 1, 100)]
-    print("| workload | with | bplab | fastest JAX | JAX ÷ bplab |\n|---|---|--:|--:|--:|")
+    print_row("workload", "with", "bplab", "JAX 64", "JAX 64 ÷ bplab", "JAX 32", "JAX 32 ÷ bplab")
+    print("|---|---|--:|--:|--:|--:|--:|")
     for work in workloads:
         for case in [("momentum", bp.Momentum(), False), ("Adam", bp.Adam(), False), ("softmax", None, True)]:
             compare_with_jax(work, *case)

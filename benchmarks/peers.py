@@ -25,11 +25,11 @@ jax.config.update("jax_enable_x64", True)
 POOL = ThreadPoolExecutor(os.cpu_count())
 
 
-def on_all_cores(jobs):
+def run_in_threads(jobs):
     return list(POOL.map(lambda job: job(), jobs)) if len(jobs) > 1 else [jobs[0]()]
 
 
-def jax_form(work, epochs, dtype, products, threads=1, unroll=1):
+def create_jax_run(work, epochs, dtype, products, threads=1, unroll=1):
     """jit around two scans, with vmap over networks. `products` is how a layer's sums are written."""
     if threads > work.count or (unroll > 1 and work.batch is None):
         return None
@@ -41,7 +41,7 @@ def jax_form(work, epochs, dtype, products, threads=1, unroll=1):
     if products != "rows":  # samples on the last axis
         x, y = x.transpose(0, 2, 1), y.transpose(0, 2, 1)
 
-    def loss(layers, x, y):
+    def compute_loss(layers, x, y):
         for w, theta in layers:
             if products == "rows":
                 z = x @ w - theta
@@ -54,15 +54,17 @@ def jax_form(work, epochs, dtype, products, threads=1, unroll=1):
         return each.sum() / batch
 
     def train(layers, x, y):
-        def step(layers, sample):
-            return jax.tree.map(lambda w, d: w - work.rate * d, layers, jax.grad(loss)(layers, *sample)), None
+        def take_step(layers, sample):
+            return jax.tree.map(
+                lambda w, d: w - work.rate * d, layers, jax.grad(compute_loss)(layers, *sample)
+            ), None
 
-        def epoch(layers, _):
-            return jax.lax.scan(step, layers, (x, y), unroll=unroll)[0], None
+        def run_epoch(layers, _):
+            return jax.lax.scan(take_step, layers, (x, y), unroll=unroll)[0], None
 
-        return jax.lax.scan(epoch, layers, length=epochs)[0]
+        return jax.lax.scan(run_epoch, layers, length=epochs)[0]
 
-    nets = [list(zip(net.weights, net.thresholds, strict=True)) for net in work.networks()]
+    nets = [list(zip(net.weights, net.thresholds, strict=True)) for net in work.create_networks()]
     if work.count == 1:
         shares, compiled = [jax.tree.map(lambda a: jnp.asarray(a, dtype), nets[0])], jax.jit(train)
     else:  # networks on the last axis
@@ -71,13 +73,13 @@ def jax_form(work, epochs, dtype, products, threads=1, unroll=1):
         compiled = jax.jit(jax.vmap(train, (-1, None, None), -1))
 
     def run():
-        layers = on_all_cores([lambda s=s: jax.block_until_ready(compiled(s, x, y)) for s in shares])[0]
+        layers = run_in_threads([lambda s=s: jax.block_until_ready(compiled(s, x, y)) for s in shares])[0]
         return lambda: [np.asarray(a if work.count == 1 else a[..., 0]) for layer in layers for a in layer]
 
     return run
 
 
-def fann_form(work, epochs, precision):
+def create_fann_run(work, epochs, precision):
     """FANN's own C loop, with its exact sigmoid, and a thread for each core when there are many networks."""
     if work.loss != "squared" or work.batch not in (1, None):
         return None
@@ -87,53 +89,53 @@ def fann_form(work, epochs, precision):
     fann, real = ctypes.CDLL(name), getattr(ctypes, f"c_{precision}")
     connection = np.dtype([("source", "u4"), ("unit", "u4"), ("weight", real)])
 
-    def new(function, *args):
+    def call_constructor(function, *args):
         function.restype = ctypes.c_void_p
         return ctypes.c_void_p(function(*args))
 
-    def connections(ann):
+    def get_connections(ann):
         array = np.zeros(fann.fann_get_total_connections(ann), connection)
         fann.fann_get_connection_array(ann, ctypes.c_void_p(array.ctypes.data))
         return array
 
-    with tempfile.TemporaryDirectory() as folder:
-        path, header = Path(folder, "train"), f"{work.m} {work.sizes[0]} {work.sizes[-1]}"
+    with tempfile.TemporaryDirectory() as directory:
+        path, header = Path(directory, "train"), f"{work.m} {work.sizes[0]} {work.sizes[-1]}"
         np.savetxt(path, np.hstack([work.data.x, work.targets]), header=header, comments="")
-        data = new(fann.fann_read_train_from_file, bytes(path))
+        data = call_constructor(fann.fann_read_train_from_file, bytes(path))
 
-    def build(net):
+    def build_network(net):
         depth = len(net.sizes)
-        ann = new(fann.fann_create_standard_array, depth, (ctypes.c_uint * depth)(*net.sizes))
+        ann = call_constructor(fann.fann_create_standard_array, depth, (ctypes.c_uint * depth)(*net.sizes))
         fann.fann_set_activation_function_hidden(ann, 5 if work.tanh else 3)  # symmetric sigmoid, sigmoid
         fann.fann_set_activation_steepness_hidden(ann, real(1 if work.tanh else 0.5))
         fann.fann_set_activation_function_output(ann, 3)
         fann.fann_set_activation_steepness_output(ann, real(0.5))
-        array = connections(ann)  # unit by unit, with the bias last
+        array = get_connections(ann)  # unit by unit, with the bias last
         layers = zip(net.weights, net.thresholds, strict=True)
         array["weight"] = np.concatenate([np.vstack([w, -theta]).T.ravel() for w, theta in layers])
         fann.fann_set_weight_array(ann, ctypes.c_void_p(array.ctypes.data), len(array))
         return ann
 
     def read(ann):
-        flat, result = connections(ann)["weight"], []
+        flat, result = get_connections(ann)["weight"], []
         for d, q in zip(work.sizes, work.sizes[1:], strict=False):
             rows, flat = flat[: (d + 1) * q].reshape(q, d + 1).T, flat[(d + 1) * q :]
             result += [rows[:-1], -rows[-1]]
         return result
 
     def train(start):
-        ann = new(fann.fann_copy, start)
+        ann = call_constructor(fann.fann_copy, start)
         fann.fann_set_train_error_function(ann, 0)  # linear
         fann.fann_set_training_algorithm(ann, 0 if work.batch == 1 else 1)  # incremental, batch
         fann.fann_set_learning_rate(ann, ctypes.c_float(work.rate))
         fann.fann_train_on_data(ann, data, epochs, 0, ctypes.c_float(-1))
         return ann
 
-    starts = [build(net) for net in work.networks()]
-    return lambda: partial(read, on_all_cores([partial(train, start) for start in starts])[0])
+    starts = [build_network(net) for net in work.create_networks()]
+    return lambda: partial(read, run_in_threads([partial(train, start) for start in starts])[0])
 
 
-def numpy_form(work, epochs):
+def create_numpy_run(work, epochs):
     logistic, batch = bp.Logistic(), work.batch or work.m
 
     def train(net):
@@ -152,11 +154,11 @@ def numpy_form(work, epochs):
                     g = e
         return [a for layer in zip(ws, thetas, strict=True) for a in layer]
 
-    nets = work.networks()
+    nets = work.create_networks()
     return lambda: [train(net) for net in nets][0].copy
 
 
-def sklearn_form(work, epochs):
+def create_sklearn_run(work, epochs):
     """It has cross-entropy only, and its own start, so its weights are not compared."""
     settings = {"solver": "sgd", "momentum": 0, "alpha": 0, "shuffle": False, "n_iter_no_change": epochs}
     settings |= {"batch_size": work.batch or work.m, "learning_rate_init": work.rate, "max_iter": epochs}
@@ -175,10 +177,10 @@ JAX_SHAPES = [
 ]
 JAX_SHAPES += [{"products": "fused", "unroll": 4}]
 PEERS = {
-    "JAX 32": [partial(jax_form, dtype="float32", **shape) for shape in JAX_SHAPES],
-    "JAX 64": [partial(jax_form, dtype="float64", **shape) for shape in JAX_SHAPES],
-    "FANN 32": [partial(fann_form, precision="float")],
-    "FANN 64": [partial(fann_form, precision="double")],
-    "NumPy": [numpy_form],
-    "scikit-learn": [sklearn_form],
+    "JAX 32": [partial(create_jax_run, dtype="float32", **shape) for shape in JAX_SHAPES],
+    "JAX 64": [partial(create_jax_run, dtype="float64", **shape) for shape in JAX_SHAPES],
+    "FANN 32": [partial(create_fann_run, precision="float")],
+    "FANN 64": [partial(create_fann_run, precision="double")],
+    "NumPy": [create_numpy_run],
+    "scikit-learn": [create_sklearn_run],
 }

@@ -1,18 +1,24 @@
-"""Times `bp.train` and `bp.sweep` beside their peers, in nanoseconds for each sample presented.
+"""Times `bp.train` and `bp.sweep`, in nanoseconds for each sample presented.
 
-uv run --group peers python benchmarks/training.py [main | other]
+uv run --group peers python benchmarks/training.py [main | other]      beside the peers
+uv run python benchmarks/training.py [main | other] --baseline PYTHON  beside another checkout's bplab
 """
 
+import argparse
+import os
+import subprocess
 import sys
-from dataclasses import dataclass
-from functools import cached_property
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from statistics import median
-from time import perf_counter, sleep
+from time import perf_counter, process_time, sleep
 
 import numpy as np
-from peers import PEERS
 
 import bplab as bp
+
+FLOAT64_PEERS, FLOAT32_PEERS = ["JAX 64", "FANN 64", "NumPy", "scikit-learn"], ["JAX 32", "FANN 32"]
 
 
 @dataclass
@@ -34,30 +40,37 @@ class Workload:
 
     @cached_property
     def targets(self):
-        return self.network(0).targets(self.data)
+        return self.create_network(0).targets(self.data)
 
-    def network(self, seed):
-        reach = min(0.5, max(self.sizes) ** -0.5)
+    def create_network(self, seed):
+        limit = min(0.5, max(self.sizes) ** -0.5)
         hidden = bp.Tanh() if self.tanh else bp.Logistic()
-        return bp.Network(self.sizes, hidden, init=bp.Uniform(-reach, reach), seed=seed)
+        return bp.Network(self.sizes, hidden, init=bp.Uniform(-limit, limit), seed=seed)
 
-    def networks(self):
-        return [self.network(seed) for seed in range(self.count)]
+    def create_networks(self):
+        return [self.create_network(seed) for seed in range(self.count)]
 
-    def run_bplab(self, epochs, **more):
+    def run_bplab(self, epochs, shuffle=True):
         """As a user calls it: making the networks, shuffling and reading the history are all timed."""
-        settings = {"rate": self.rate, "epochs": epochs, "batch_size": self.batch, "loss": self.loss, **more}
+        settings = {"rate": self.rate, "epochs": epochs, "batch_size": self.batch, "loss": self.loss}
+        settings["shuffle"] = shuffle
         if self.count == 1:
-            run = bp.train(self.network(0), self.data, **settings)
+            run = bp.train(self.create_network(0), self.data, **settings)
         else:
-            runs = bp.sweep(lambda n: bp.Trial(self.network(n), self.data, **settings), n=range(self.count))
+            runs = bp.sweep(
+                lambda n: bp.Trial(self.create_network(n), self.data, **settings), n=range(self.count)
+            )
             run = runs.run[0]
         return run.network, run.history
 
     def __str__(self):
         words = ["-".join(map(str, self.sizes)), f"{self.m:,} rows"]
         words += [{1: "per sample", None: "full batch"}.get(self.batch, f"batches of {self.batch}")]
-        words += ["tanh"] * self.tanh + [self.loss] * (self.loss != "squared") + [f"{self.epochs:,} epochs"]
+        if self.tanh:
+            words.append("tanh")
+        if self.loss != "squared":
+            words.append(self.loss)
+        words.append(f"{self.epochs:,} epochs")
         return (f"{self.count} × " if self.count > 1 else "") + ", ".join(words)
 
 
@@ -96,9 +109,7 @@ def measure_seconds(function):
 
 def check_weights(work, name, form):
     """A peer that runs the same algorithm must reach the same weights."""
-    small = Workload(
-        **{key: getattr(work, key) for key in Workload.__annotations__} | {"m": min(work.m, 800)}
-    )
+    small = replace(work, m=min(work.m, 800))
     small.m -= small.m % (small.batch or 1)
     read = form(small, 2)()
     if read:
@@ -110,8 +121,10 @@ def check_weights(work, name, form):
             print(f"  {name} differs by {gap:.1g} on {work}", file=sys.stderr)
 
 
-def compare_with_peers(work):
+def measure_peers(work):
     """Each peer's best form, then the median of seven rounds in which everyone takes a turn."""
+    from peers import PEERS  # here, since a comparison with a baseline does not need them
+
     runners = {"bplab": (lambda: work.run_bplab(work.epochs), work.epochs)}
     runners["bplab"][0]()
     for name, forms in PEERS.items():
@@ -135,11 +148,71 @@ def compare_with_peers(work):
     return {name: median(times[name]) * 1e9 / (work.count * work.m * runners[name][1]) for name in runners}
 
 
+def format_time(nanoseconds):
+    return "–" if nanoseconds is None else f"{nanoseconds:,.{1 if nanoseconds < 20 else 0}f}"
+
+
+def print_row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def compare_with_peers(workloads):
+    headings = ["bplab", *FLOAT64_PEERS, "fastest float64 ÷ bplab", *FLOAT32_PEERS, "fastest float32 ÷ bplab"]
+    print_row("workload", *headings)
+    print("|---|" + "--:|" * len(headings))
+    for work in workloads:
+        times = measure_peers(work)
+        cells = [format_time(times["bplab"])]
+        for peers, ratio_format in (FLOAT64_PEERS, "**{:.1f}**"), (FLOAT32_PEERS, "{:.1f}"):
+            cells += [format_time(times.get(name)) for name in peers]
+            cells.append(ratio_format.format(min(times[n] for n in peers if n in times) / times["bplab"]))
+        print_row(work, *cells)
+
+
+def serve_requests(workloads):
+    """For each workload index on stdin, print the wall time and the CPU time of the better of two calls."""
+    for line in sys.stdin:
+        work, times = workloads[int(line)], []
+        for _ in range(2):
+            cpu_start = process_time()
+            times.append((measure_seconds(partial(work.run_bplab, work.epochs)), process_time() - cpu_start))
+        print(*np.min(times, axis=0) * 1e9 / (work.count * work.m * work.epochs), flush=True)
+
+
+def compare_with_baseline(workloads, set_names, python, round_count):
+    """The two versions take turns, each in a process of its own. A ratio is the median over the rounds."""
+    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "env": os.environ | {"TQDM_DISABLE": "1"}}
+    with ExitStack() as stack:
+        workers = [
+            stack.enter_context(
+                subprocess.Popen([path, __file__, *set_names, "--serve"], bufsize=0, **options)
+            )
+            for path in (sys.executable, python)
+        ]
+        print_row("workload", "this checkout", "baseline", "wall time ratio", "CPU time ratio")
+        print("|---|--:|--:|--:|--:|")
+        for index, work in enumerate(workloads):
+            times = np.empty((round_count, 2, 2))  # (round, worker, clock)
+            for round_index, worker_index in np.ndindex(round_count, 2):
+                workers[worker_index].stdin.write(b"%d\n" % index)
+                times[round_index, worker_index] = workers[worker_index].stdout.readline().split()
+            ratios = np.median(times[:, 0] / times[:, 1], axis=0)
+            print_row(
+                work, *map(format_time, np.median(times[:, :, 0], axis=0)), *map("{:.2f}".format, ratios)
+            )
+
+
 if __name__ == "__main__":
-    names = ["bplab", *PEERS]
-    print("| workload |", " | ".join(names), "| fastest peer ÷ bplab |\n|---|" + "--:|" * (len(names) + 1))
-    for work in [work for name in sys.argv[1:] or SETS for work in SETS[name]]:
-        ns = compare_with_peers(work)
-        ratio = min(ns[name] for name in PEERS if name in ns) / ns["bplab"]
-        cells = [f"{ns[name]:,.{int(ns[name] < 20)}f}" if name in ns else "–" for name in names]
-        print(f"| {work} |", " | ".join(cells), f"| **{ratio:.1f}** |", flush=True)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("sets", nargs="*", default=list(SETS), help="main, other, or by default both")
+    parser.add_argument("--baseline", metavar="PYTHON", help="the interpreter of another checkout")
+    parser.add_argument("--rounds", type=int, default=21, help="of turns with the baseline")
+    parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    selected = [work for name in arguments.sets for work in SETS[name]]
+    if arguments.serve:
+        serve_requests(selected)
+    elif arguments.baseline:
+        compare_with_baseline(selected, arguments.sets, arguments.baseline, arguments.rounds)
+    else:
+        compare_with_peers(selected)
