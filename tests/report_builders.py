@@ -9,9 +9,7 @@ from bs4 import BeautifulSoup
 from nbformat import v4
 from PIL import Image
 
-from bplab.report import pipeline, rendering
 from bplab.report.document import ReportDocument
-from bplab.report.execution import ExecuteNotebook
 from bplab.report.sources import Chapter
 from bplab.report.writers import html
 
@@ -31,25 +29,20 @@ def create_figure_cell():
     )
 
 
-def create_chapter(*cells, path="a.ipynb", include_code=True):
-    """Return a chapter that has been through every step but execution. A str is a Markdown cell."""
+def create_chapter(*cells, path="a.ipynb"):
+    """Return a chapter whose cells have their outputs already. A str is a Markdown cell."""
     cells = [v4.new_markdown_cell(cell) if isinstance(cell, str) else cell for cell in cells]
     for cell in cells:
         cell.metadata.update({"nbgrader": {}, "tags": []} | cell.metadata)
-    chapter = Chapter(Path(path), v4.new_notebook(cells=cells))
-    for preprocessor in pipeline.PREPROCESSORS:
-        if preprocessor is not ExecuteNotebook:
-            preprocessor().preprocess(chapter.notebook, {"chapter": chapter})
-    chapter.html = rendering.render_chapter(chapter, include_code)
-    return chapter
+    return Chapter(Path(path), v4.new_notebook(cells=cells))
 
 
-def create_report(*chapters, title=None, author=None, student_id=None):
-    return ReportDocument(list(chapters), title, author, student_id)
+def create_report(*chapters, title=None, include_code=True, **cover):
+    return ReportDocument(list(chapters), title, cover, include_code)
 
 
-def render_page(*chapters, **details):
-    return BeautifulSoup(html.write_report(create_report(*chapters, **details)), "html.parser")
+def render_page(*chapters, **options):
+    return BeautifulSoup(html.encode_report(create_report(*chapters, **options)), "html.parser")
 
 
 def select_text(soup, selector):

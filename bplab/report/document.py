@@ -7,27 +7,20 @@ from datetime import date
 from html import escape
 from importlib.metadata import version
 from pathlib import PurePath
-from typing import NamedTuple
+from typing import Any
 from urllib.parse import unquote
 
 from bs4 import Tag
 
 from bplab.i18n import _
-from bplab.report.rendering import CONTROL_CHARACTERS, parse_html
-from bplab.report.sources import Chapter
+from bplab.report.extension import strip_tex
+from bplab.report.rendering import CONTROL_CHARACTERS, parse_html, render_chapter
+from bplab.report.sources import COVER_FIELDS, Chapter
 
 LIBRARIES = ["bplab", "NumPy", "Numba", "pandas", "Matplotlib", "SymPy", "nbconvert"]
 HEADINGS = ", ".join(f".text h{level}" for level in range(1, 7))
 CAPTION_LABEL = re.compile(r"(?:(?P<figure>Figure|图)|(?P<table>Table|表)) ?\d*[.:：。]?")
 TYPED_NUMBER = re.compile(r"\W*(\d|第?[一二三四五六七八九十]+[\W章节部]|[IVX]+\.)")
-TEX_DELIMITERS = re.compile(r"\\[][()]?|[{}]")
-
-
-class ContentsEntry(NamedTuple):
-    depth: int
-    number: str
-    html: str
-    id: str
 
 
 class ReportDocument:
@@ -40,26 +33,25 @@ class ReportDocument:
     title, subtitle : str
         HTML. A single notebook's own title is one of the two.
     details : dict
-        The author, student id and date, by their labels.
+        The cover's fields and the date, by their labels.
     notes : list of str
         Messages for the author. A writer may add to them.
     """
 
-    def __init__(
-        self, chapters: list[Chapter], title: str | None, author: str | None, student_id: str | None
-    ):
-        self.body = parse_html("".join(f"<section>{chapter.html}</section>" for chapter in chapters))
-        self.contents: list[ContentsEntry] = []
+    def __init__(self, chapters: list[Chapter], title: str | None, cover: dict[str, Any], include_code: bool):
+        self.body = parse_html("")
+        self.body.extend([render_chapter(chapter, include_code) for chapter in chapters])
+        self.contents: list[tuple[int, str, str, str]] = []  # each entry's depth, number, HTML and id
         self.notes: list[str] = []
         self._notebook_title = ""
         self._targets: dict[tuple[str, str], str] = {}  # (notebook name, anchor in it): id in the report
         sections = list(zip(chapters, self.body.find_all("section", recursive=False), strict=True))
         for number, (chapter, section) in enumerate(sections, 1):
-            self._assign_ids(section, chapter.name, number)
+            self._assign_ids(section, chapter.path.name, number)
             self._number_headings(section, [number] if chapters[1:] else [])
             self._attach_captions(section)
         for chapter, section in sections:
-            self._resolve_links(section, chapter.name)
+            self._resolve_links(section, chapter.path.name)
         self._number_figures()
         for table in self.body.select("table:not(table *)"):
             _merge_index_name_row(table)
@@ -68,36 +60,27 @@ class ReportDocument:
         titles = [escape(_clean_argument(title)), self._notebook_title]
         self.title, self.subtitle = (*filter(None, titles), "", "")[:2]
         self.title = self.title or escape(_("Backpropagation: a lab report"))
-        self.details = self._collect_details(chapters, author, student_id)
+        self.details = _collect_details(chapters, cover)
 
     @property
     def plain_title(self) -> str:
-        return TEX_DELIMITERS.sub("", parse_html(self.title).get_text())
+        return strip_tex(parse_html(self.title).get_text())
+
+    def note_unconverted_formula(self, tex: str) -> None:
+        note = _("the formula {formula} could not be converted, so it is shown as typed.")
+        self.notes.append(note.format(formula=" ".join(tex.split())[:60]))
 
     def format_versions(self) -> str:
         versions = [f"Python {platform.python_version()}", *(f"{name} {version(name)}" for name in LIBRARIES)]
-        return _("Each notebook was run afresh for this report, with {versions}.").format(
-            versions=", ".join(versions)
-        )
-
-    def _collect_details(
-        self, chapters: list[Chapter], author: str | None, student_id: str | None
-    ) -> dict[str, str]:
-        for chapter in chapters:
-            author = author or chapter.variables.get("student_name")
-            student_id = student_id or chapter.variables.get("student_id")
-            if chapter.variables.get("student_id") == "":
-                chapter.notes.append(_("student_id is empty: fill it in at the top of the notebook."))
-        details = {_("Author"): author, _("Student id"): student_id, _("Date"): date.today().isoformat()}
-        return {label: _clean_argument(value) for label, value in details.items() if value}
+        sentence = _("Each notebook was run afresh for this report, with {versions}.")
+        return sentence.format(versions=", ".join(versions))
 
     def _assign_ids(self, section: Tag, name: str, number: int) -> None:
         """Give headings and anchors unique ids, since every notebook may have a "Results"."""
         first_heading = section.select_one(HEADINGS)
         if first_heading is None or first_heading.name != "h1":
-            section.insert(
-                0, parse_html(f'<div class="cell text"><h1>{escape(PurePath(name).stem)}</h1></div>')
-            )
+            title = escape(PurePath(name).stem)
+            section.insert(0, parse_html(f'<div class="cell text"><h1>{title}</h1></div>'))
         for index, tag in enumerate(section.select(f"{HEADINGS}, .text [id]:not(svg *), .text a[name]")):
             anchor = _slugify(str(tag.get("id") or tag.attrs.pop("name", "") or tag.get_text()))
             tag["id"] = f"section-{number}-{index}"
@@ -105,7 +88,7 @@ class ReportDocument:
             self._targets.setdefault((name, ""), str(tag["id"]))
 
     def _number_headings(self, section: Tag, chapter_number: list[int]) -> None:
-        """Number the headings and list them. Without a `chapter_number`, the first becomes the title."""
+        """List and number the headings. Without a `chapter_number`, the first becomes the title."""
         title, *headings = section.select(HEADINGS)
         numbered = [(title, chapter_number)]
         levels, counters = sorted({tag.name for tag in headings}), [0] * 6
@@ -119,11 +102,11 @@ class ReportDocument:
                 tag.clear()
                 continue
             tag.name, number = f"h{min(len(numbers) + 1, 6)}", ".".join(map(str, numbers))
-            if TYPED_NUMBER.match(tag.get_text()):
+            if TYPED_NUMBER.match(tag.get_text()) or tag.has_attr("data-appendix"):
                 number = ""
             if len(numbers) <= 2:
                 html = re.sub(r'</?a\b[^>]*>| id="[^"]*"', "", tag.decode_contents())
-                self.contents.append(ContentsEntry(len(numbers), number, html, str(tag["id"])))
+                self.contents.append((len(numbers), number, html, str(tag["id"])))
             if number and len(numbers) <= 3:
                 tag.insert(0, self.body.new_tag("span", attrs={"class": "number"}, string=f"{number} "))
 
@@ -151,17 +134,9 @@ class ReportDocument:
                 caption = self.body.new_tag("figcaption", string=str(image["alt"]) if image else "")
                 figure.append(caption)
             elif image:
-                sentence = re.split(r"(?<=\.) |(?<=。)", TEX_DELIMITERS.sub("", caption.get_text()).strip())[
-                    0
-                ]
-                image["alt"] = f"{sentence} {image['alt']}".strip()
+                image["alt"] = f"{strip_tex(caption.get_text()).strip()} {image['alt']}".strip()
             caption.insert(0, self.body.new_tag("strong", string=labels[kind].format(number=counts[kind])))
             caption.insert(1, " ")
-        for image in self.body.select('img[alt=""]'):
-            heading = image.find_previous(re.compile("^h[2-6]$"))
-            image["alt"] = (
-                _("An image in {name}").format(name=heading.get_text()) if heading else _("An image")
-            )
 
     def _resolve_links(self, section: Tag, name: str) -> None:
         """Point a link to a notebook of the report at its section. A link to any other file becomes text."""
@@ -173,6 +148,18 @@ class ReportDocument:
                     link["href"] = f"#{target}"
                 else:
                     link.unwrap()
+
+
+def _collect_details(chapters: list[Chapter], cover: dict[str, Any]) -> dict[str, str]:
+    details = {}
+    for name, (_variable, label) in COVER_FIELDS.items():
+        values = [cover.get(name), *(chapter.cover.get(name) for chapter in chapters)]
+        if value := next(filter(None, values), None):
+            details[_(label)] = _clean_argument(value)
+    for chapter in chapters:
+        if chapter.cover.get("student_id") == "":
+            chapter.notes.append(_("student_id is empty: fill it in at the top of the notebook."))
+    return details | {_("Date"): date.today().isoformat()}
 
 
 def _find_caption_subject(caption: Tag, tag_name: str) -> Tag | None:
@@ -188,18 +175,14 @@ def _find_caption_subject(caption: Tag, tag_name: str) -> Tag | None:
 
 def _merge_index_name_row(table: Tag) -> None:
     """Move the names of a DataFrame's index from their own header row into the empty corner above."""
-    if len(rows := table.select("thead > tr")) < 2:
+    rows = [row.select("th") for row in table.select("thead > tr")]
+    if len(rows) < 2 or len(rows[-2]) != len(rows[-1]):
         return
-    titles, names = rows[-2].select("th"), rows[-1].select("th")
-    if not names or names[-1].text.strip():
-        return
-    names_by_column = {column: name for column, name in enumerate(names) if name.text.strip()}
-    for name in names_by_column.values():
-        name["class"] = "index_name"
-    if len(titles) == len(names) and not any(titles[column].text.strip() for column in names_by_column):
-        for column, name in names_by_column.items():
-            titles[column].replace_with(name)
-        rows[-1].decompose()
+    pairs = list(zip(*rows[-2:], strict=True))
+    if not any(title.text.strip() and name.text.strip() for title, name in pairs):
+        for title, name in pairs:
+            title.extend(list(name.children))
+        table.select("thead > tr")[-1].decompose()
 
 
 def _clean_argument(text: str | None) -> str:

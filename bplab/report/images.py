@@ -1,19 +1,19 @@
-"""Images as data URIs: embedding a notebook's image files, and re-encoding them for a format."""
+"""Embedding of images as data URIs, in formats that browsers, Word and Typst all read."""
 
 import re
 from base64 import b64decode, b64encode
 from io import BytesIO
+from pathlib import PureWindowsPath
 from urllib.parse import unquote, urlsplit
 from urllib.request import url2pathname, urlopen
 
 from bs4 import Tag
-from PIL import Image
-from PIL.ImageOps import exif_transpose
+from PIL import Image, ImageOps
 
 from bplab.i18n import _
 from bplab.report.sources import Chapter
 
-MAX_WIDTH = 1600  # pixels: twice the text column
+MAX_SIZE = (2400, 6400)  # pixels
 SVG_TYPE = "image/svg+xml"
 
 
@@ -21,45 +21,33 @@ def create_data_uri(mime_type: str, content: bytes) -> str:
     return f"data:{mime_type};base64,{b64encode(content).decode()}"
 
 
-def read_data_uri(uri: str) -> tuple[str, bytes]:
-    """Return the MIME type and content of a URI that starts with "data:"."""
-    assert uri.startswith("data:")
-    with urlopen(uri) as response:
-        return response.headers.get_content_type(), response.read()
-
-
-def convert_output_image(mime_type: str, data: str) -> str:
-    """Return the data URI of an image in a cell's output, where only SVG is stored as text."""
-    return create_data_uri(mime_type, data.encode() if mime_type == SVG_TYPE else b64decode(data))
+def read_embedded_image(image: Tag) -> bytes:
+    return b64decode(str(image["src"]).partition(",")[2])
 
 
 def embed_image(image: Tag, chapter: Chapter) -> None:
-    """Make the tag's `src` a data URI. A remote image becomes a link, and an unreadable one a remark."""
+    """Make the tag's `src` a base64 URI. A remote image becomes a link, and an unreadable one a remark."""
     source = str(image.get("src", ""))
     location = unquote(source).removeprefix("attachment:")
-    name = "" if source.startswith("data:") else re.split(r"[/\\]", location)[-1][:80]
-    image["alt"] = image.get("alt") or ""
+    image["alt"] = alt = str(image.get("alt", ""))
+    name = alt if source.startswith("data:") else PureWindowsPath(location).name[:80]
     if re.match("(https?:)?//", source, re.IGNORECASE):
-        chapter.notes.append(
-            _("{name} is on the web, so it became a link. Save it beside the notebook.").format(name=name)
-        )
-        image.string = _("[image: {name}]").format(name=image["alt"] or name)
+        note = _("{name} is on the web, so it became a link. Save it beside the notebook.")
+        chapter.notes.append(note.format(name=name))
+        image.string = _("[image: {name}]").format(name=alt or name)
         image.name, image.attrs = "a", {"href": source}
         return
     try:
-        if source.startswith("data:"):
-            mime_type, content = read_data_uri(source)
-        else:
-            file = url2pathname(urlsplit(source).path) if source.startswith("file:") else location
-            content = (chapter.path.parent / file).read_bytes()
-            mime_type = SVG_TYPE if file.lower().endswith(".svg") else ""
-        if mime_type != SVG_TYPE:
-            decoded = Image.open(BytesIO(content))
-            decoded.load()
-            mime_type = Image.MIME.get(decoded.format or "", mime_type)
-        image["src"] = create_data_uri(mime_type, content)
+        file = url2pathname(urlsplit(source).path) if source.startswith("file:") else location
+        with (
+            urlopen(source)
+            if source.startswith("data:")
+            else (chapter.path.parent / file).open("rb") as stream
+        ):
+            content = stream.read()
+        is_svg = source.startswith(f"data:{SVG_TYPE}") or file.lower().endswith(".svg")
+        image["src"] = create_data_uri(SVG_TYPE, content) if is_svg else _convert_raster_image(content)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
-        name = name or str(image["alt"])
         chapter.notes.append(
             _("the image {name} is missing or unreadable: check its path.").format(name=name)
         )
@@ -67,13 +55,13 @@ def embed_image(image: Tag, chapter: Chapter) -> None:
         image.name, image.attrs = "em", {}
 
 
-def load_image(content: bytes) -> Image.Image:
-    """Decode a raster image, upright and at most MAX_WIDTH wide."""
-    image = exif_transpose(Image.open(BytesIO(content))).convert("RGBA")
-    image.thumbnail((MAX_WIDTH, 4 * MAX_WIDTH))
-    return image
-
-
-def encode_image(image: Image.Image, image_format: str, **options: int) -> bytes:
-    image.save(file := BytesIO(), image_format, **options)
-    return file.getvalue()
+def _convert_raster_image(content: bytes) -> str:
+    """Return the data URI of an upright PNG or JPEG within MAX_SIZE, or of an unchanged GIF."""
+    original = Image.open(BytesIO(content))
+    image_format = "jpeg" if original.format in ("JPEG", "MPO") else "png"
+    image = ImageOps.exif_transpose(original).convert("RGBA" if original.has_transparency_data else "RGB")
+    if original.format == "GIF":  # it may be animated
+        return create_data_uri("image/gif", content)
+    image.thumbnail(MAX_SIZE)
+    image.save(file := BytesIO(), image_format, quality=90)
+    return create_data_uri(f"image/{image_format}", file.getvalue())

@@ -4,26 +4,36 @@ import json
 from dataclasses import dataclass, field
 from glob import glob
 from pathlib import Path
-from typing import Any
 
 import nbformat
 from nbformat import NotebookNode
 
-from bplab.exercises.source import read_notebook
-from bplab.i18n import _, find_language, get_language
+from bplab.i18n import N_, _, find_language, get_language
 from bplab.i18n.notebook_translation import translate_notebook
+from bplab.report.answers import list_unanswered_sections, remove_placeholder
 from bplab.utils.files import NOTEBOOKS, list_lab_notebooks
+from bplab.utils.notebooks import Json, read_notebook
+
+# Argument of `export`: (the notebook's variable that is its default, its label).
+COVER_FIELDS = {
+    "course": ("course_name", N_("Course")),
+    "student_class": ("student_class", N_("Class")),
+    "author": ("student_name", N_("Author")),
+    "student_id": ("student_id", N_("Student id")),
+    "teacher": ("teacher_name", N_("Teacher")),
+}
+TEMPLATE_ID_PREFIX = "cell-"  # JupyterLab gives a UUID to each cell that a student adds or pastes
 
 
 @dataclass
 class Chapter:
-    """A notebook, and what the pipeline has produced from it so far."""
+    """A notebook, and what running it has produced."""
 
     path: Path
     notebook: NotebookNode
     notes: list[str] = field(default_factory=list)  # for the author
-    variables: dict[str, str] = field(default_factory=dict)  # student_id and student_name, if it sets them
-    html: str = ""
+    cover: dict[str, str] = field(default_factory=dict)  # those of COVER_FIELDS that it sets
+    widget_states: dict[str, Json] = field(default_factory=dict)  # by model id
 
     @classmethod
     def read(cls, path: Path) -> "Chapter":
@@ -33,26 +43,13 @@ class Chapter:
         notebook = read_notebook(path)
         if is_original(path):
             notebook = json.loads(translate_notebook(json.dumps(notebook), get_language()))
-        cells = [_copy_cell_source(cell) for cell in notebook["cells"]]
+        is_template = any("answer" in (cell["metadata"].get("tags") or []) for cell in notebook["cells"])
+        cells = [_copy_cell_source(cell, is_template) for cell in notebook["cells"]]
         if not any(cell.source.strip() for cell in cells):
             raise ValueError(_("{name} is empty: save it in JupyterLab, or omit it.").format(name=path.name))
-        return cls(path, nbformat.v4.new_notebook(cells=cells))
-
-    @property
-    def name(self) -> str:
-        return self.path.name
-
-    def has_original_code(self) -> bool:
-        """Return whether its code is that of the lab's notebook of the same name."""
-
-        def list_code(notebook: dict[str, Any]) -> list[str]:
-            cells = notebook["cells"]
-            return [
-                cell["source"] for cell in cells if cell["cell_type"] == "code" and cell["source"].strip()
-            ]
-
-        original = NOTEBOOKS / self.name
-        return original.is_file() and list_code(read_notebook(original)) == list_code(self.notebook)
+        note = _('the section "{name}" is unanswered.')
+        notes = [note.format(name=name) for name in list_unanswered_sections(notebook)]
+        return cls(path, nbformat.v4.new_notebook(cells=cells), notes)
 
 
 def is_original(path: Path) -> bool:
@@ -70,9 +67,8 @@ def select_notebooks(arguments: list[Path]) -> tuple[list[Path], list[str]]:
     paths, directory_contents = [], []
     for path in arguments or [Path()]:
         if path.is_dir():
-            selected = [
-                path / file.name if (path / file.name).exists() else file for file in list_lab_notebooks()
-            ]
+            copies = {original: path / original.name for original in list_lab_notebooks()}
+            selected = [copy if copy.exists() else original for original, copy in copies.items()]
             if arguments and not any(file.parent == path for file in selected):
                 message = _("{path} holds no copy of notebooks 1 to 4: name the notebooks themselves.")
                 raise ValueError(message.format(path=path))
@@ -86,11 +82,15 @@ def select_notebooks(arguments: list[Path]) -> tuple[list[Path], list[str]]:
     return list(unique_paths.values()), [note.format(names=omitted)] if omitted else []
 
 
-def _copy_cell_source(cell: dict[str, Any]) -> NotebookNode:
+def _copy_cell_source(cell: Json, is_template: bool) -> NotebookNode:
+    """Return `cell` without outputs or a placeholder. The template's own code gets the tag `appendix`."""
     constructors = {"code": nbformat.v4.new_code_cell, "markdown": nbformat.v4.new_markdown_cell}
     copy = constructors.get(cell["cell_type"], nbformat.v4.new_raw_cell)("".join(cell["source"]))
-    metadata = cell.get("metadata", {})
-    copy.metadata.update(tags=metadata.get("tags") or [], nbgrader=metadata.get("nbgrader") or {})
+    tags = list(cell["metadata"].get("tags") or [])
     if copy.cell_type == "markdown":
         copy.attachments = nbformat.from_dict(cell.get("attachments") or {})
+        copy.source = remove_placeholder(copy.source) if "answer" in tags else copy.source
+    elif is_template and str(cell.get("id")).startswith(TEMPLATE_ID_PREFIX):
+        tags.append("appendix")
+    copy.metadata.update(tags=tags, nbgrader=cell["metadata"].get("nbgrader") or {})
     return copy

@@ -21,32 +21,14 @@ TAGS = nh3.ALLOWED_TAGS | SVG_TAGS | {"font", "tfoot"}
 ATTRIBUTES = {"class", "id", "style", "title", "align", "valign", "width", "height", "color", "size", "open"}
 SVG_ATTRIBUTES = {
     *("viewBox", "d", "points", "transform", "x", "y", "dx", "dy", "x1", "y1", "x2", "y2", "cx", "cy", "r"),
-    *(
-        "rx",
-        "ry",
-        "fill",
-        "opacity",
-        "stroke",
-        "stroke-width",
-        "stroke-dasharray",
-        "font-size",
-        "text-anchor",
-    ),
+    *("rx", "ry", "fill", "opacity", "stroke", "stroke-width", "stroke-dasharray"),
+    *("font-size", "text-anchor"),
 }
 CSS_PROPERTIES = {
     *("color", "background-color", "font-size", "font-style", "font-weight", "text-align", "text-decoration"),
     *("width", "max-width", "height", "zoom", "margin", "padding", "border", "vertical-align", "white-space"),
-    *(
-        "display",
-        "flex",
-        "flex-wrap",
-        "flex-direction",
-        "gap",
-        "align-items",
-        "fill",
-        "stroke",
-        "stroke-width",
-    ),
+    *("display", "flex", "flex-wrap", "flex-direction", "gap", "align-items"),
+    *("fill", "stroke", "stroke-width"),
 }
 URL_SCHEMES = {"http", "https", "mailto", "data", "attachment", "file", *string.ascii_lowercase}  # C: too
 
@@ -68,6 +50,9 @@ class _Renderer(IPythonRenderer):
 
     def latex_environment(self, name: str, body: str) -> str:
         return render_formula(rf"\begin{{{name}}}{body}\end{{{name}}}", is_display=True)
+
+    def task_list_item(self, text: str, checked: bool) -> str:
+        return self.list_item(re.sub("^(<p>)?", r"\1☑ " if checked else r"\1☐ ", text))
 
     def inline_html(self, html: str) -> str:
         return html if _MARKUP.match(html) else escape(html)
@@ -127,6 +112,5 @@ def _protect_table_formulas(source: str) -> str:
     def replace_bars(formula: re.Match[str]) -> str:
         return formula[0].replace(r"\|", r"\Vert ").replace("|", r"\vert ")
 
-    return re.sub(
-        r"(?m)^\|.*", lambda row: re.sub(MathInlineParser.INLINE_MATH_TEX, replace_bars, row[0]), source
-    )
+    inline_formula = re.compile(MathInlineParser.INLINE_MATH_TEX)
+    return re.sub(r"(?m)^\|.*", lambda row: inline_formula.sub(replace_bars, row[0]), source)

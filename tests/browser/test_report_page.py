@@ -9,8 +9,8 @@ import pytest
 from nbformat.v4 import new_markdown_cell
 from report_builders import save_notebook
 
-from bplab.exercises.source import read_notebook
 from bplab.utils.files import NOTEBOOKS
+from bplab.utils.notebooks import read_notebook
 
 AUTHOR = "<b>x</b> $x$ 学生甲"
 PAPER_WIDTH, PAPER_HEIGHT = 650, 970  # pixels of A4, inside the margins

@@ -77,7 +77,7 @@ def test_figures_and_tables_get_numbers_captions_and_alt_text():
         create_chapter("# B", "**Figure.** Of nothing.", create_figure_cell(), path="b.ipynb"),
     )
     assert select_text(soup, "figcaption") == ["Figure 1. Two moons.", "Table 1. Scores.", "Figure 2."]
-    assert [image["alt"] for image in soup.select("img")] == ["Two moons.", "An image in 2 B"]
+    assert [image["alt"] for image in soup.select("img")] == ["Two moons.", ""]
     assert select_text(soup, ".text p") == ["Next.", "Figure. Of nothing."]
 
 
@@ -108,7 +108,7 @@ def test_index_name_shares_the_header_row():
 def test_code_is_folded_or_omitted():
     cells = [create_output_cell({"text/plain": "42"}, source="secret = 6 * 7") for _ in range(2)]
     assert select_text(render_page(create_chapter(cells[0])), "details:not([open]) pre") == ["secret = 6 * 7"]
-    soup = render_page(create_chapter(cells[1], include_code=False))
+    soup = render_page(create_chapter(cells[1]), include_code=False)
     assert "secret" not in str(soup) and select_text(soup, "main pre") == ["42"]
 
 
@@ -135,7 +135,7 @@ def test_images_are_embedded_and_none_is_fetched(tmp_path):
     chapter = create_chapter(pasted, others, path=tmp_path / "a.ipynb")
     soup = render_page(chapter)
     sizes = [Image.open(BytesIO(b64decode(tag["src"].partition(",")[2]))).size for tag in soup.select("img")]
-    assert sizes == [(8, 6), (1600, 40), (1600, 40)]
+    assert sizes == [(8, 6), (2400, 60), (2400, 60)]
     assert soup.select_one("main a")["href"] == "https://example.org/w.png"
     assert select_text(soup, "main em") == ["[missing image: no.png]", "[missing image: notes.txt]"]
     assert len(chapter.notes) == 3
@@ -151,4 +151,14 @@ def test_notebook_html_stays_in_its_cell_and_styler_colors_remain():
     )
     assert select_text(soup, "section > .cell.text")[1:] == ["open", "after"]
     assert "gold" in soup.main.style.string and "h1" not in soup.main.style.string
-    assert "works only in the notebook" in soup.main.get_text() and not soup.select("main script")
+    assert not soup.select("main script")
+
+
+def test_try_it_section_folds_the_tasks_that_need_the_notebook():
+    frames = {"frames": "", "text": ""}
+    explorer = create_figure_cell()
+    explorer.outputs[0].data["application/vnd.bplab.explorer+json"] = frames
+    soup = render_page(create_chapter("# A\n## Try it\n1. Change the seed.", explorer, "## Try it\nMy text."))
+    assert select_text(soup, ".text details li") == ["Change the seed."]
+    visible_task, own_text = select_text(soup, ".text > p")
+    assert "slider" in visible_task and own_text == "My text."

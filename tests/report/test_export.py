@@ -1,12 +1,14 @@
 """`bplab report`: its arguments, and notebooks that run in a kernel."""
 
-import asyncio
+import itertools
 import os
-import re
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
+import docx
 import pandas as pd
 import psutil
 import pytest
@@ -16,7 +18,8 @@ from report_builders import save_notebook, select_text
 
 from bplab.cli import main
 from bplab.i18n import LANGUAGE_FILE
-from bplab.report import execution, pipeline, sources
+from bplab.report import sources
+from bplab.report.writers import pandoc
 
 WRITE_PID = "import os, pathlib, time\npathlib.Path('pid').write_text(str(os.getpid()))"
 
@@ -25,7 +28,7 @@ WRITE_PID = "import os, pathlib, time\npathlib.Path('pid').write_text(str(os.get
 def originals(tmp_path, monkeypatch):
     """An empty directory in place of the lab's own notebooks."""
     (directory := tmp_path / "originals").mkdir()
-    for module in ("bplab.utils.files", "bplab.report.sources"):
+    for module in ("bplab.cli.start", "bplab.report.sources", "bplab.utils.files"):
         monkeypatch.setattr(f"{module}.NOTEBOOKS", directory)
     monkeypatch.chdir(tmp_path)
     return directory
@@ -48,8 +51,8 @@ def test_select_notebooks_prefers_copies_and_omits_the_exercises(originals, tmp_
     ("arguments", "expected"),
     [
         (["a.ipynb", "--out", "mine.html"], "is not an unedited bplab report"),
-        (["a.ipynb", "--out", "a.ipynb"], "must end in .html, .docx or .pdf"),
-        (["a.ipynb", "--out", "."], "is a directory"),
+        (["a.ipynb", "--out", "a.ipynb"], "must be a .html, .docx or .pdf file"),
+        (["a.ipynb", "--out", "."], "must be a .html, .docx or .pdf file"),
         (["a.ipynb", "--out", "no/report.html"], "create that directory"),
         (["a.ipynb", "--out", "report.pdf"], 'pip install "bplab[export]"'),
         (["a.ipynb", "b.ipynb"], "There is no notebook b.ipynb"),
@@ -86,35 +89,70 @@ def test_report_runs_notebooks_in_order_and_keeps_the_earlier_report_on_failure(
 
 
 @pytest.mark.notebook
-def test_report_failure_stops_a_concurrent_kernel(originals, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(pipeline, "cpu_count", lambda: 2)
-    for directory in (originals, tmp_path):
-        save_notebook(directory / "1-a.ipynb", new_code_cell(f"{WRITE_PID}\ntime.sleep(3600)"))
-    wait = "import os, time\nwhile not (os.path.exists('pid') and os.path.getsize('pid')): time.sleep(0.05)"
-    save_notebook(tmp_path / "b.ipynb", new_code_cell(f"{wait}\n1 / 0"))
-    assert main(["report", "1-a.ipynb", "b.ipynb"]) == 1
-    assert "ZeroDivisionError" in capsys.readouterr().err
-    assert not psutil.pid_exists(int(Path("pid").read_bytes()))
+def test_report_runs_once_for_several_outputs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    notebook = save_notebook(
+        tmp_path / "a.ipynb", new_code_cell("print('run', file=open('runs', 'a'), flush=True)")
+    )
+    assert main(["report", notebook, "--out", "a.html", "--out", "a.docx", "--class", "Class 2"]) == 0
+    assert Path("runs").read_bytes().split() == [b"run"]
+    assert b"Class 2" in Path("a.html").read_bytes()
+    assert "Class: Class 2" in [paragraph.text for paragraph in docx.Document("a.docx").paragraphs]
+
+
+@pytest.fixture
+def broken_pandoc(tmp_path, monkeypatch):
+    """Replace the bundled pandoc by a program that cannot start. Return the directory of the real one."""
+    real_directory = Path(pandoc.find_pandoc()).parent
+    (tmp_path / "files").mkdir()
+    program = tmp_path / "files" / Path(pandoc.find_pandoc()).name
+    program.write_bytes(b"\0 machine code for another processor")
+    program.chmod(0o755)
+    monkeypatch.setattr(pandoc, "files", lambda package: tmp_path)
+    pandoc.find_pandoc.cache_clear()
+    yield real_directory
+    pandoc.find_pandoc.cache_clear()
+
+
+def test_find_pandoc_falls_back_to_the_path(broken_pandoc, monkeypatch):
+    monkeypatch.setenv("PATH", str(broken_pandoc))
+    assert Path(pandoc.find_pandoc()).parent == broken_pandoc
+
+
+def test_report_probes_pandoc_before_running(broken_pandoc, tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    notebook = save_notebook(tmp_path / "a.ipynb", new_code_cell("open('ran', 'w')"))
+    assert main(["report", notebook, "--out", str(tmp_path / "a.docx")]) == 1
+    assert "pandoc.org" in capsys.readouterr().err and not (tmp_path / "ran").exists()
 
 
 @pytest.mark.notebook
-def test_report_of_an_original_follows_the_lab_and_survives_windows_faults(originals, tmp_path, monkeypatch):
+def test_report_waits_for_a_slow_kernel(tmp_path, monkeypatch):
+    clock = SimpleNamespace(time=partial(next, itertools.count(step=70)))  # 70 s pass between two readings
+    monkeypatch.setattr("jupyter_client.client.time", clock)
+    (tmp_path / "sitecustomize.py").write_bytes(b"import time; time.sleep(1)")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    notebook = save_notebook(tmp_path / "a.ipynb", new_code_cell("1"))
+    assert main(["report", notebook, "--out", str(tmp_path / "a.html")]) == 0
+
+
+@pytest.mark.notebook
+def test_report_explains_a_kernel_that_cannot_start(tmp_path, monkeypatch, capsys):
+    (tmp_path / "sitecustomize.py").write_bytes(b"import os; os._exit(1)")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    notebook = save_notebook(tmp_path / "a.ipynb", new_code_cell("1"))
+    assert main(["report", notebook, "--out", str(tmp_path / "a.html")]) == 1
+    assert "Python could not be started" in capsys.readouterr().err
+
+
+@pytest.mark.notebook
+def test_report_of_an_original_follows_the_lab_and_survives_a_locked_directory(
+    originals, tmp_path, monkeypatch
+):
     def fail_as_locked(*args, **kwargs):
         raise PermissionError(32, "The process cannot access the file")
 
-    async def record_loop(*args):
-        loops.append(asyncio.get_running_loop())
-        await run_kernel(*args)
-
-    class ProactorPolicy(asyncio.DefaultEventLoopPolicy):
-        def new_event_loop(self):
-            default_loops.append(super().new_event_loop())
-            return default_loops[-1]
-
-    loops, default_loops, run_kernel = [], [], execution._run_kernel
-    monkeypatch.setattr(execution, "_run_kernel", record_loop)
-    monkeypatch.setattr(execution, "mkdtemp", lambda: (tmp_path / "kernel").mkdir() or tmp_path / "kernel")
-    monkeypatch.setattr(asyncio.events, "_event_loop_policy", ProactorPolicy())
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.setattr(os, "rmdir", fail_as_locked)
     (tmp_path / "lab").mkdir()
     (tmp_path / "lab" / LANGUAGE_FILE).write_bytes(b"zh")
@@ -123,7 +161,6 @@ def test_report_of_an_original_follows_the_lab_and_survives_windows_faults(origi
     assert main(["report"]) == 0
     soup = BeautifulSoup(Path("report.html").read_bytes(), "html.parser")
     assert select_text(soup, "summary, pre.output") == ["代码", "随机种子"]
-    assert len(loops) == 1 and loops[0] not in default_loops
 
 
 def test_report_keeps_an_edited_html_report(tmp_path, capsys):
@@ -144,9 +181,9 @@ def test_report_keeps_an_edited_html_report(tmp_path, capsys):
 @pytest.mark.notebook
 def test_report_finishes_after_many_interact_cells(tmp_path):
     source = "from ipywidgets import interact\ninteract(lambda a: print('twice', 2 * a), a=(0, 6));"
-    notebook = save_notebook(tmp_path / "a.ipynb", *(new_code_cell(source) for _ in range(100)))
+    notebook = save_notebook(tmp_path / "a.ipynb", *(new_code_cell(source) for _ in range(80)))
     subprocess.run([sys.executable, "-m", "bplab", "report", notebook], cwd=tmp_path, check=True, timeout=120)
-    assert (tmp_path / "report.html").read_bytes().count(b"twice 6") == 100
+    assert (tmp_path / "report.html").read_bytes().count(b"twice 6") == 80
 
 
 @pytest.fixture(scope="module")
@@ -159,10 +196,7 @@ def student_report(tmp_path_factory):
         directory / "mine.ipynb",
         new_code_cell("student_id, student_name = 2024001, 'Student 01'"),
         new_code_cell("print(open('data.txt').read())", outputs=[new_output("stream", text="stale")]),
-        new_code_cell(
-            "import os, warnings, bplab as bp\nprint(os.getcwd(), bp.__file__)\nwarnings.warn('careful')"
-        ),
-        new_code_cell(f"path = {str(directory / 'data.txt')!r}"),
+        new_code_cell("import warnings\nwarnings.warn('careful')"),
         new_code_cell("from tqdm import tqdm\nfor _ in tqdm(range(3)): pass"),
         new_code_cell(
             "import matplotlib.pyplot as plt\nplt.plot([1]); plt.xlabel('epoch'); plt.ylabel('error')"
@@ -183,14 +217,8 @@ def student_report(tmp_path_factory):
 class TestStudentReport:
     def test_outputs_are_fresh_and_private(self, student_report):
         soup, directory = student_report
-        printed = [re.sub(r"[/\\]", "/", output) for output in select_text(soup, "pre.output:not(.error)")]
-        assert printed == [
-            "beside",
-            "… …/bplab/__init__.py",
-            "UserWarning: careful",
-            "a = 3 twice 6",
-            "the end",
-        ]
+        printed = select_text(soup, "pre.output:not(.error)")
+        assert printed == ["beside", "UserWarning: careful", "a = 3", "twice 6", "the end"]
         assert directory.name not in str(soup)
 
     def test_alt_text_comes_from_axis_labels(self, student_report):

@@ -6,6 +6,7 @@ from io import BytesIO
 import docx
 import pandas as pd
 import pytest
+from docx.enum.text import WD_TAB_LEADER
 from nbformat.v4 import new_code_cell, new_markdown_cell
 from pypdf import PdfReader, PdfWriter
 from report_builders import create_chapter, create_figure_cell, create_output_cell, create_report, encode_png
@@ -36,12 +37,12 @@ def create_sample_report():
 @pytest.fixture(scope="module")
 def word_report():
     report = create_sample_report()
-    return word.write_report(report), report.notes
+    return word.encode_report(report), report.notes
 
 
 @pytest.fixture(scope="module")
 def pdf_content():
-    return pdf.write_report(create_sample_report())
+    return pdf.encode_report(create_sample_report())
 
 
 def test_word_has_cover_contents_captions_and_code(word_report):
@@ -53,8 +54,9 @@ def test_word_has_cover_contents_captions_and_code(word_report):
 
 def test_word_has_native_equations_tables_and_pages(word_report):
     document = docx.Document(BytesIO(word_report[0]))
-    assert "".join(document.element.xpath("//m:oMathPara//m:t/text()")).split() == ["Δv=η(a+b)2", "(5.13)"]
-    assert [[cell.text for cell in row.cells] for row in document.tables[0].rows] == [
+    assert "".join(document.element.xpath("//m:oMathPara//m:t/text()")) == "Δv=η(a+b)2"
+    assert document.tables[0].rows[0].cells[-1].text == "(5.13)"
+    assert [[cell.text for cell in row.cells] for row in document.tables[1].rows] == [
         ["", "rate"],
         ["0", "0.25"],
     ]
@@ -62,7 +64,7 @@ def test_word_has_native_equations_tables_and_pages(word_report):
     section = document.sections[0]
     assert (round(section.page_width.mm), round(section.page_height.mm)) == (210, 297)
     assert "PAGE" in section.footer._element.xml
-    references = [field.split()[1] for field in document.element.xpath("//w:instrText/text()")]
+    references = [field.split()[1] for field in document.element.xpath("//w:fldSimple/@w:instr")]
     assert len(references) == 2 and set(references) <= set(
         document.element.xpath("//w:bookmarkStart/@w:name")
     )
@@ -72,18 +74,39 @@ def test_word_notes_an_unconvertible_formula(word_report):
     assert word_report[1] == [r"the formula \nonsense could not be converted, so it is shown as typed."]
 
 
-def test_word_converts_common_student_tex_and_svg():
+def test_word_contents_have_no_leader_dots_for_unfilled_page_numbers(word_report):
+    styles = docx.Document(BytesIO(word_report[0])).styles
+    assert [stop.leader for stop in styles["toc 1"].paragraph_format.tab_stops] == [WD_TAB_LEADER.SPACES]
+
+
+@pytest.mark.parametrize("writer", [word, pdf])
+def test_common_student_tex_is_converted(writer):
     formulas = [
         r"{\rm d}x",
         r"a = b \\ c = d",
         r"\color{red}{x}",
         r"\begin{align} a &= b \tag{1} \\ &= c \end{align}",
+        r"\begin{equation} E = 1 \tag{2} \label{e} \end{equation}",
+        r"\eqref{e} + {1 \over 1 + e^{-x}} + {\cal L} + \Large x",
     ]
+    report = create_report(create_chapter(*(f"$${tex}$$" for tex in formulas)))
+    writer.encode_report(report)
+    assert report.notes == []
+
+
+def test_word_gives_each_tagged_row_its_number_and_resolves_references():
+    tex = r"\begin{align} a &= {1 \over b} \tag{1} \\ c &= d \tag{2} \label{c} \end{align} See $\eqref{c}$"
+    document = docx.Document(BytesIO(word.encode_report(create_report(create_chapter(tex)))))
+    assert [table.rows[0].cells[-1].text for table in document.tables] == ["(1)", "(2)"]
+    assert document.element.xpath("//m:num//m:t/text() | //m:den//m:t/text()") == ["1", "b"]
+    assert "".join(document.element.xpath("//w:body/w:p//m:t/text()")) == "(2)"
+
+
+def test_word_converts_svg_to_png():
     svg = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"><circle r="4"/></svg>'
     outputs = [create_output_cell({"image/svg+xml": content}) for content in (svg, "<svg")]
-    report = create_report(create_chapter(*(f"$${tex}$$" for tex in formulas), *outputs))
-    document = docx.Document(BytesIO(word.write_report(report)))
-    assert len(document.element.xpath("//m:oMathPara")) == len(formulas)
+    report = create_report(create_chapter(*outputs))
+    document = docx.Document(BytesIO(word.encode_report(report)))
     assert [part.content_type for part in document.part.package.image_parts] == ["image/png"]
     assert report.notes == ["an SVG image is invalid, so it was omitted."]
 
@@ -107,14 +130,13 @@ def test_pdf_has_cover_contents_chinese_and_page_numbers(pdf_content):
 
 
 def test_pdf_survives_a_formula_that_typst_rejects(monkeypatch):
-    def run_pandoc(html, directory, arguments):
-        typst_source, notes = original_run_pandoc(html, directory, arguments)
-        return typst_source.replace(b"$q$", b"$unknownsymbol$"), notes
+    def run_pandoc(*arguments):
+        return original_run_pandoc(*arguments).replace(b"$q$", b"$unknownsymbol$")
 
     original_run_pandoc = pdf.run_pandoc
     monkeypatch.setattr(pdf, "run_pandoc", run_pandoc)
     report = create_report(create_chapter("# A\n$a$ and $q$"))
-    assert pdf.write_report(report).startswith(b"%PDF")
+    assert pdf.encode_report(report).startswith(b"%PDF")
     assert report.notes == ["the formula q could not be converted, so it is shown as typed."]
 
 
@@ -136,12 +158,21 @@ def test_check_output_path_protects_an_edited_report(word_report, pdf_content, t
 @pytest.mark.parametrize("text", ["--out a---b ... -1 x-?y ~", '= "a" \\ #b', "- x", "/ z", "7. q"])
 def test_pdf_text_is_not_typst_markup(text):
     table = create_output_cell({"text/html": pd.DataFrame({"cell": [text]}).to_html(index=False)})
-    content = pdf.write_report(create_report(create_chapter("# Title", table)))
+    content = pdf.encode_report(create_report(create_chapter("# Title", table)))
     assert text in PdfReader(BytesIO(content)).pages[-1].extract_text()
 
 
 def test_pdf_wraps_a_long_code_line():
     source = "x=[" + ",".join(f"0.{number}" for number in range(101, 160)) + "]"
-    content = pdf.write_report(create_report(create_chapter(new_code_cell(source))))
+    content = pdf.encode_report(create_report(create_chapter(new_code_cell(source))))
     lines = PdfReader(BytesIO(content)).pages[-1].extract_text().splitlines()
     assert source in "".join(lines) and max(len(line) for line in lines if "0.1" in line) < 115
+
+
+def test_pdf_has_glyphs_for_emoji_and_task_boxes():
+    content = pdf.encode_report(create_report(create_chapter("✅ ❌ 🌟\n\n- [x] done\n- [ ] open")))
+    page = PdfReader(BytesIO(content)).pages[-1]
+    assert set("✅❌🌟☑☐") <= set(page.extract_text())
+    assert "NotoEmoji" in str(
+        [font.get_object()["/BaseFont"] for font in page["/Resources"]["/Font"].values()]
+    )

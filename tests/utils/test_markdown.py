@@ -51,6 +51,10 @@ def test_render_markdown_keeps_markup_and_removes_active_content():
     assert html.startswith('<div style="color:red">H<sub>2</sub></div>') and "f()" not in html
 
 
+def test_render_markdown_distinguishes_task_states():
+    assert select_text("- [x] done\n- [ ] open", "li") == ["☑ done", "☐ open"]
+
+
 def test_render_markdown_embeds_attachments():
     html = render_markdown("![](attachment:a%20b.png)", {"a b.png": {"image/png": "AAAA"}})
     assert 'src="data:image/png;base64,AAAA"' in html

@@ -1,4 +1,4 @@
-"""A writer for each format, and the check that a report overwrites nothing but an unedited earlier one."""
+"""An encoder for each format, and the check that a report overwrites nothing but an unedited earlier one."""
 
 import os
 from collections.abc import Callable
@@ -11,18 +11,19 @@ from bplab.i18n import _
 from bplab.report.document import ReportDocument
 
 WRITER_MODULES = {".html": "html", ".htm": "html", ".docx": "word", ".pdf": "pdf"}
-EXPORT_PACKAGES = ["pypandoc", "typst", "docx"]
 # Within the last 100 bytes of a Word or PDF file. Saving from an editor drops it, or appends to the file.
 BINARY_SIGNATURE = b"%bplab report\n"
 
 
-def load_writer(path: Path) -> Callable[[ReportDocument], bytes]:
-    """Return the function that encodes a report for `path`, if the report can be written there."""
+def load_encoder(path: Path) -> Callable[[ReportDocument], bytes]:
+    """Return the function that encodes a report for `path`, if it can run and `path` can be written."""
     check_output_path(path)
     module_name = WRITER_MODULES[path.suffix.lower()]
-    if module_name != "html" and not all(map(find_spec, EXPORT_PACKAGES)):
-        raise ValueError(_('Word and PDF need more packages. Install them with: pip install "bplab[export]"'))
-    return import_module(f"{__name__}.{module_name}").write_report
+    if module_name != "html":
+        if not all(map(find_spec, ["pypandoc", "typst", "docx"])):
+            raise ValueError(_('Word and PDF need more packages: pip install "bplab[export]"'))
+        import_module(f"{__name__}.pandoc").find_pandoc()
+    return import_module(f"{__name__}.{module_name}").encode_report
 
 
 def sign_html(content: bytes) -> bytes:
@@ -32,11 +33,8 @@ def sign_html(content: bytes) -> bytes:
 
 def check_output_path(path: Path) -> None:
     """Raise an error if a report cannot be written to `path`, or would destroy the user's work there."""
-    if path.is_dir():
-        message = _("{path} is a directory: give --out a file name, such as {example}.")
-        raise ValueError(message.format(path=path, example=path / "report.html"))
-    if path.suffix.lower() not in WRITER_MODULES:
-        raise ValueError(_("--out must end in .html, .docx or .pdf, got {path}.").format(path=path))
+    if path.is_dir() or path.suffix.lower() not in WRITER_MODULES:
+        raise ValueError(_("--out must be a .html, .docx or .pdf file, got {path}.").format(path=path))
     if not os.access(directory := path.resolve().parent, os.W_OK) or not directory.is_dir():
         message = _("Cannot write in {path}: create that directory, or choose another --out.")
         raise ValueError(message.format(path=path.parent))
@@ -46,9 +44,9 @@ def check_output_path(path: Path) -> None:
         with path.open("r+b") as file:
             content = file.read()
     except PermissionError:
-        message = _("{path} is read-only or open in another program: close it, or choose another --out.")
+        message = _("{path} is read-only or open in another program: close it, and export again.")
         raise PermissionError(message.format(path=path)) from None
     is_unedited = BINARY_SIGNATURE in content[-100:] or content == sign_html(content.rpartition(b"<!--")[0])
     if content and not is_unedited:
-        message = _("{path} exists and is not an unedited bplab report: move it, or choose another --out.")
+        message = _("{path} exists and is not an unedited bplab report: rename it, and export again.")
         raise FileExistsError(message.format(path=path))

@@ -2,17 +2,18 @@
 
 import re
 from base64 import b64encode
-from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from hashlib import sha256
 from importlib.resources import files
 from io import BytesIO
 
+from bs4 import BeautifulSoup
 from fontTools import subset
 from fontTools.ttLib import TTFont
 from noto_cjk_sans_otc import FONT_PATH
 from pygments.formatters import HtmlFormatter
 
-from bplab.i18n import get_language
+from bplab.i18n import _, get_language
 from bplab.i18n.fonts import FACE_INDEX
 from bplab.report import images
 from bplab.report.document import ReportDocument
@@ -25,12 +26,9 @@ CHINESE_CHARACTER = re.compile("[\u2e80-\u9fff\uff00-\uffef]")
 FONT_PLACEHOLDER = "@font-face {}"
 
 
-def write_report(report: ReportDocument) -> bytes:
-    image_tags = report.body.find_all("img")
-    with ThreadPoolExecutor() as pool:
-        uris = pool.map(compress_image, [str(tag["src"]) for tag in image_tags])
-        for tag, uri in zip(image_tags, uris, strict=True):
-            tag["src"] = uri
+def encode_report(report: ReportDocument) -> bytes:
+    body = copy(report.body)
+    _fold_notebook_tasks(body)
     scripts = [(files("bplab.report") / "templates" / "report.js").read_text(encoding="utf-8")]
     if report.body.select_one(".bplab-explorer"):
         scripts.append(get_report_script())
@@ -38,6 +36,7 @@ def write_report(report: ReportDocument) -> bytes:
         scripts.append(mathjax())
     html = TEMPLATES.get_template("page.html.j2").render(
         report=report,
+        body=body,
         language=get_language(),
         font_placeholder=FONT_PLACEHOLDER,
         code_styles=HtmlFormatter(style="default").get_token_style_defs(".cell"),
@@ -46,13 +45,15 @@ def write_report(report: ReportDocument) -> bytes:
     return sign_html(html.replace(FONT_PLACEHOLDER, create_font_face(html), 1).encode())
 
 
-def compress_image(uri: str) -> str:
-    """Return the image as WebP, unless it is a vector image, may be animated, or is smaller as it is."""
-    mime_type, content = images.read_data_uri(uri)
-    if mime_type in (images.SVG_TYPE, "image/gif", "image/webp"):
-        return uri
-    webp = images.encode_image(images.load_image(content), "webp", quality=80, method=2)
-    return images.create_data_uri("image/webp", webp) if len(webp) < len(content) else uri
+def _fold_notebook_tasks(body: BeautifulSoup) -> None:
+    """Give each "Try it" section a task for the page's sliders, and fold those that need the notebook."""
+    for heading in body.select(".text:has(+ .cell > figure > .bplab-explorer) > :is(h2, h3)"):
+        if heading.get_text().endswith(_("Try it")):
+            summary = body.new_tag("summary", string=_("Tasks for the notebook, which has more controls"))
+            details = body.new_tag("details")
+            details.extend([summary, *heading.next_siblings])
+            task = _("Move one slider at a time. Predict first: how will the boundary and the error change?")
+            heading.insert_after(body.new_tag("p", string=task), details)
 
 
 def create_font_face(text: str) -> str:
