@@ -68,7 +68,8 @@ class TableLayout:
         start = len(list(takewhile(self._is_remark, lines)))
         if has_header:
             start = lines.index(self.first_line) + 1
-            number_votes, text_votes = _vote_header([self.rows[n] for n in lines[start:][:SAMPLE_ROW_COUNT]])
+            rows = [self.rows[line] for line in lines[start : start + SAMPLE_ROW_COUNT]]
+            number_votes, text_votes = _vote_header(rows[:1] + list(filter(self._is_full, rows[1:])))
             if number_votes and all(votes := number_votes + text_votes) and len(votes) > 1:
                 start += 1  # a second header, such as a row of units
         end = len(lines) - len(list(takewhile(self._is_footer, reversed(lines))))

@@ -513,7 +513,7 @@ def test_read_table_reads_a_header_that_omits_the_row_names(separator):
 
 
 def test_read_table_skips_a_second_header():
-    table = parse_text("密度,重量\ndensity,weight\n0.5,1.5\n0.25,2.5\n0.75,3.5\n")
+    table = parse_text("密度,重量\ndensity,weight\n0.5,1.5\n0.25,2.5\n0.75,3.5\nSource: UCI\n")
     assert table.labels.to_dict() == {3: 1.5, 4: 2.5, 5: 3.5}
     assert "Skipped line 2" in get_notes(table)
 
