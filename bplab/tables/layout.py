@@ -14,6 +14,7 @@ from bplab.tables.cells import (
     is_number,
     normalize_whitespace,
 )
+from bplab.tables.columns import LABEL_NAME
 from bplab.tables.formats import SAMPLE_ROW_COUNT, Grid, Row, check_limit
 from bplab.tables.options import format_option
 
@@ -47,6 +48,18 @@ class TableLayout:
             self.first_line -= 1
             self.rows[self.first_line] = ("", *above)
             self.sample.insert(0, ("", *above))
+
+    def check_shape(self, is_label_given: bool) -> None:
+        """Reject a single column, and a wide table whose labels seem to be in its last row."""
+        if self.min_width < 2:
+            raise ValueError(_("The file has one column: separate the cells with commas, tabs or spaces."))
+        rows = [row[1 : self.min_width] for row in self.sample]
+        has_label = is_label_given or any(LABEL_NAME.fullmatch(get_comparison_key(cell)) for cell in rows[0])
+        is_wide = len(rows) >= 3 and self.min_width > max(6, len(self.rows))
+        max_class_count = min(np.sqrt(self.min_width) + 1, len({row[-1] for row in rows}))
+        if is_wide and not has_label and len(set(rows[-1])) <= max_class_count:
+            message = _("The table looks transposed: make each row a sample, or use {option}.")
+            raise ValueError(message.format(option=format_option("label")))
 
     def detect_header(self) -> bool:
         """Return whether the first row is unlike the rows below: text above numbers, or unrepeated text."""

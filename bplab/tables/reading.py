@@ -65,7 +65,7 @@ def read_table(
         decimal = resolve_decimal_mark(cells, decimal, "")
     else:
         layout = TableLayout(parse_grid(path if isinstance(path, bytes) else read_bytes(path)))
-        _check_orientation(layout, label)
+        layout.check_shape(is_label_given=label is not None)
         header = layout.detect_header() if header is None else header
         cells = layout.extract_cells(header)
         decimal = resolve_decimal_mark(cells, decimal, layout.separator)
@@ -109,18 +109,6 @@ def to_table(data: TableLike, label: str | int | None = None, task: Task | None 
     if task in (None, data.task):
         return data
     return Table(data.features, data.labels, task=task, units=data.units, report=data.report)
-
-
-def _check_orientation(layout: TableLayout, label: str | int | None) -> None:
-    """Reject a single column, and a wide table whose last row is more like labels than its last column."""
-    rows = [row[1 : layout.min_width] for row in layout.sample]
-    if layout.min_width < 2:
-        raise ValueError(_("The file has one column: separate inputs and label with commas, tabs or spaces."))
-    max_class_count = min(np.sqrt(layout.min_width) + 1, len({row[-1] for row in rows}))
-    is_wide = len(rows) >= 3 and layout.min_width > max(6, len(layout.rows))
-    if label is None and is_wide and len(set(rows[-1])) <= max_class_count:
-        message = _("The table looks transposed: make each row a sample, or name the label with {option}.")
-        raise ValueError(message.format(option=format_option("label")))
 
 
 def _assign_roles(columns: list[Column], chosen: Roles, has_header: bool, notes: list[str]) -> Roles:

@@ -526,3 +526,8 @@ def test_read_table_has_no_note_for_growing_totals():
 def test_read_table_ignores_the_decimal_option_for_stored_numbers(tmp_path):
     content = create_workbook(tmp_path, data=[["x", "label"], [1.125, "a"], [850, "b"]])
     assert parse_text(content, decimal=",").features["x"].tolist() == [1.125, 850]
+
+
+def test_read_table_reads_a_wide_table_with_a_named_label():
+    frame = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (12, 40))).add_prefix("pixel")
+    assert parse_text(frame.assign(label=[0, 1, 2] * 4).to_csv(index=False)).features.shape == (12, 40)
