@@ -164,6 +164,8 @@ def _build_table(roles: Roles, task: Task | None, report: ReadReport) -> Table:
             message = _("{name} holds numbers, but {row} has {cell!r}: correct it, write ?, or use {option}.")
             details = {"cell": format_list(invalid), "option": format_option("drop", column.name)}
             raise ValueError(message.format(name=column.name, row=format_rows(invalid.index), **details))
+    if not has_label.any():
+        raise ValueError(_("No row has a label in {name}: fill that column in.").format(name=label.name))
     if not has_label.all():
         note = _("Set aside {count:,} row(s) with no label: {rows}.")
         report.notes.append(note.format(count=(~has_label).sum(), rows=format_rows(labels.index[~has_label])))

@@ -353,6 +353,7 @@ REJECTED_FILES = {
         "a,b,kind\n" + join_rows([i / 7, i % 2, ""] for i in range(12)),
         "label column is unclear",
     ),
+    "no row with a label": ("x,label\n1.5,\n2.5,\n", "No row has a label in label"),
     "PDF": ("%PDF-1.4\n1 0 obj\n<< /Type /Catalog >>\n", "is a PDF file"),
     "ARFF with a short row": (ARFF + "clear,1\n", "Line 12 has 2"),
     "sparse ARFF": (ARFF + "{0 clear}\n", "Sparse ARFF"),
