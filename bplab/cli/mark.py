@@ -4,6 +4,7 @@ import argparse
 import os
 from pathlib import Path
 
+from bplab.cli import main
 from bplab.i18n import _, get_language
 
 
@@ -17,8 +18,9 @@ def run(args: argparse.Namespace) -> None:
 
     from bplab.grading.pipeline import GradingRun
 
-    GradingRun(args.sheet).execute()  # takes in what was typed in the sheet
-    path = args.sheet.resolve().with_name(f"{args.sheet.stem}-marking.ipynb")
+    if main(["grade", "--update", "--out", str(args.sheet)]):  # takes in what was typed in the sheet
+        raise SystemExit(1)
+    path = GradingRun(args.sheet.resolve()).notebook_path
     if not path.exists():
         code = [
             "# " + _("Press Shift+Enter to start marking."),

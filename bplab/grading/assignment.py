@@ -7,16 +7,22 @@ If anything points to someone else, it waits for the teacher.
 import re
 
 from bplab.grading.gradebook import Gradebook
-from bplab.grading.records import Cells, Student, Submission
+from bplab.grading.records import IGNORED_ID, Cells, Student, Submission
 from bplab.grading.roster import get_id_key
 from bplab.i18n import _
 
 ID_PATTERNS = [r"[0-9]{3,}", r"[A-Za-z0-9]{3,}", r"[A-Za-z0-9-]{3,}"]  # a shorter part may be anything
 
 
-def assign_submissions(gradebook: Gradebook) -> None:
+def assign_submissions(gradebook: Gradebook) -> list[str]:
+    """Give everyone on the roster a row, and apply the rule. Return the files that are now superseded."""
+    for cells in gradebook.settings.roster.values():
+        gradebook.add_student(cells["student_id"])
+    earlier_files = [file for student in gradebook.students for file in student.list_current_submissions()]
     ids = {student: claim for student, (claim, doubt) in find_claims(gradebook).items() if not doubt}
     gradebook.set_ids(ids, is_teacher=False)
+    current_files = {file for student in gradebook.students for file in student.list_current_submissions()}
+    return [file.file for file in earlier_files if file not in current_files]
 
 
 def find_claims(gradebook: Gradebook) -> dict[Student, tuple[str, str]]:
@@ -50,22 +56,21 @@ def find_path_owners(file: str, roster: dict[str, Cells], use_names: bool) -> li
 
 
 def _read_claim(submission: Submission, roster: dict[str, Cells]) -> tuple[str, str]:
-    student_id = submission.assigned_id or submission.claimed_id
+    student_id = (submission.assigned_id or submission.claimed_id).strip(IGNORED_ID)
     owners = find_path_owners(submission.file, roster, use_names=not student_id)
     if not student_id:
         return (owners[0], "") if len(owners) == 1 else ("", _("student_id is not filled in"))
     key, name = get_id_key(student_id), get_id_key(submission.claimed_name)
     if owners and key not in map(get_id_key, owners):
         return student_id, _("id contradicts the file's path, which points to {id}").format(id=owners[0])
-    namesakes = [other for other, cells in roster.items() if name and get_id_key(cells["name"]) == name]
-    if namesakes and key not in namesakes and not submission.assigned_id:
-        return student_id, _("the roster gives this name the id {id}").format(
-            id=roster[namesakes[0]]["student_id"]
-        )
+    namesakes = [cells for cells in roster.values() if name and get_id_key(cells["name"]) == name]
+    if namesakes and roster.get(key) not in namesakes and not submission.assigned_id:
+        return student_id, _("the roster gives this name the id {id}").format(id=namesakes[0]["student_id"])
     return student_id, ""
 
 
 def _is_rival(other: Submission, submission: Submission) -> bool:
-    """A resubmission is newer than the file that it replaces, and holds no other name."""
+    """A resubmission holds work, is newer than the work that it replaces, and has no other name."""
     names = {get_id_key(other.claimed_name), get_id_key(submission.claimed_name)} - {""}
-    return other.kind == submission.kind and (other.batch >= submission.batch or len(names) > 1)
+    is_resubmission = submission.has_work and submission.batch > other.batch and len(names) < 2
+    return other.kind == submission.kind and other.has_work and not is_resubmission

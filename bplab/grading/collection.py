@@ -9,7 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 
 from bplab.i18n import _
@@ -20,6 +20,7 @@ MAX_ARCHIVE_MEMBERS = 200_000  # in all archives together
 MAX_EXTRACTED_BYTES = 5_000_000_000
 UNSUPPORTED_ARCHIVE = re.compile(r"\.(rar|7z|tar(?:\.\w+)?|tgz|gz|bz2|xz|zst|zipx)$", re.IGNORECASE)
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, OSError, ValueError)
+INVALID_CHARACTER = re.compile(r'[\x00-\x1f<>:"|?*]')  # in a file name on Windows
 UTF8_NAME_FLAG = 0x800
 
 
@@ -57,9 +58,8 @@ class Collector:
         files = []
         for path in sorted({file for argument in paths for file in self._list_files(argument, root)}):
             file = (path.relative_to(root) if root else path).as_posix()
-            found = self._open_file(
-                CollectedFile(file, path.resolve().as_posix(), path, is_named=paths.get(path, False))
-            )
+            location = path.resolve().as_posix()
+            found = self._open_file(CollectedFile(file, location, path, is_named=paths.get(path, False)))
             if found and found[0].is_named and found[0].error:
                 raise ValueError(found[0].error)
             files += found
@@ -68,12 +68,8 @@ class Collector:
     def _list_files(self, path: Path, root: Path | None) -> Iterator[Path]:
         """Below `root`, a link is followed only to a file within the link's own directory."""
         try:
-            for part in [path, *path.parents] if root else [path]:
-                if part == root:
-                    break
-                if os.path.islink(part) and not (
-                    part.is_file() and part.parent.resolve() in part.resolve().parents
-                ):
+            for link in filter(Path.is_symlink, takewhile(lambda part: part != root, [path, *path.parents])):
+                if not (link.is_file() and link.parent.resolve() in link.resolve().parents):
                     raise PermissionError
             if path.is_file():
                 yield path
@@ -111,11 +107,8 @@ class Collector:
             size = sum(member.file_size for member in members.values())
             if len(members) > self.members_left or size > self.bytes_left:
                 message = _("{name} takes the archives past {count:,} files or {size} GB: unpack it.")
-                raise ValueError(
-                    message.format(
-                        name=file.name, count=MAX_ARCHIVE_MEMBERS, size=MAX_EXTRACTED_BYTES // 10**9
-                    )
-                )
+                gigabytes = MAX_EXTRACTED_BYTES // 10**9
+                raise ValueError(message.format(name=file.name, count=MAX_ARCHIVE_MEMBERS, size=gigabytes))
             self.members_left -= len(members)
             self.bytes_left -= size
             for name, member in sorted(members.items()):
@@ -156,7 +149,8 @@ def _name_members(members: list[zipfile.ZipInfo]) -> dict[str, zipfile.ZipInfo]:
     members_by_name: dict[str, zipfile.ZipInfo] = {}
     for index, member in enumerate(members):
         name = member.orig_filename if member.flag_bits & UTF8_NAME_FLAG else next(decoded_names, "")
-        parts = [part for part in re.split(r"[/\\]", name.replace(":", "_")) if part.strip(". ")]
+        parts = [part for part in re.split(r"[/\\]", INVALID_CHARACTER.sub("_", name)) if part.strip(". ")]
+        parts = [part.encode(errors="replace")[-200:].decode(errors="ignore") for part in parts]
         if parts and not name.endswith(("/", "\\")) and not any(map(_is_hidden, parts)):
             name = "/".join(parts)
             members_by_name[f"{index}/{name}" if name in members_by_name else name] = member

@@ -8,6 +8,7 @@ import threading
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -109,7 +110,7 @@ class Gradebook:
         points = self.settings.points
         return (points | {"total": sum(points.values()), REPORT: REPORT_POINTS, "overall": 100}).get(column)
 
-    def set_entry(self, student: Student, column: str, text: str, answer_digest: str | None = None) -> None:
+    def set_entry(self, student: Student, column: str, text: str, answer_digest: str = "") -> None:
         """Record what the teacher entered, in the sheet or the marking view. "" gives the cell back."""
         if (max_points := self.get_max_points(column)) is not None:
             mark = normalize_number(text)
@@ -119,8 +120,7 @@ class Gradebook:
             text = mark
             assessment = student.assessments.setdefault(column, Assessment())
             assessment.shares = {}
-            is_current = answer_digest is None
-            assessment.answer_digest = student.get_answer_digest(column) if is_current else str(answer_digest)
+            assessment.answer_digest = answer_digest or student.get_answer_digest(column)
         student.entries = {key: value for key, value in (student.entries | {column: text}).items() if value}
 
     def set_ids(self, ids: dict[Student, str], is_teacher: bool = True) -> None:
@@ -163,4 +163,4 @@ def parse_result(fields: dict[str, Any]) -> AutogradeResult:
 def normalize_number(text: str) -> str:
     """Write a number as the grader does, whatever its decimal mark, digit width or trailing zeros."""
     number = unicodedata.normalize("NFKC", text).replace(",", ".").strip()
-    return f"{float(number):g}" if re.fullmatch(r"\d*\.?\d+", number) else text
+    return f"{Decimal(number).normalize():f}" if re.fullmatch(r"\d*\.?\d+", number) else text

@@ -12,9 +12,9 @@ from bplab import __version__
 from bplab.exercises.source import read_notebook
 from bplab.grading.assignment import find_path_owners
 from bplab.grading.autograder import Autograder
-from bplab.grading.collection import CollectedFile
 from bplab.grading.gradebook import Gradebook
-from bplab.grading.records import REPORT, Submission
+from bplab.grading.records import REPORT, Student, Submission
+from bplab.grading.selection import StudentFiles
 from bplab.grading.written import add_written_answers
 from bplab.i18n import _, get_language, use_language
 from bplab.utils.progress import create_progress_bar
@@ -23,28 +23,22 @@ MAX_WORKERS = 8
 MAX_DIRECTORY_BYTES = 200_000_000  # of one student's files; the largest are left out
 
 
-def store_submissions(
-    gradebook: Gradebook, selected: dict[Submission, dict[str, CollectedFile]]
-) -> list[str]:
+def store_submissions(gradebook: Gradebook, selected: dict[Submission, StudentFiles]) -> list[str]:
     """Give each new file a row of its own. Return the files that were handed in before at another path."""
     gradebook.settings.batch += 1
-    roster, repeated_files = gradebook.settings.roster, []
-    stored = sorted(
-        (file for student in gradebook.students for file in student.submissions), key=lambda file: file.batch
-    )
+    stored = [file for student in gradebook.students for file in student.submissions]
+    latest_by_location = {file.location: file for file in sorted(stored, key=lambda file: file.batch)}
+    ids_by_digest = {file.digest: file.assigned_id or file.claimed_id for file in stored if file.claimed_id}
+    repeated_files = []
     for submission, files in selected.items():
         _store_directory(gradebook, submission, files)
-        previous = {file.location: file for file in stored}.get(submission.location, Submission(""))
-        owners = find_path_owners(submission.file, roster, use_names=False)
+        previous = latest_by_location.get(submission.location, Submission(""))
+        owners = find_path_owners(submission.file, gradebook.settings.roster, use_names=False)
+        known_id = ids_by_digest.get(submission.digest)
         if previous.file and previous.digest == submission.digest:
             previous.directory, previous.relative_path = submission.directory, submission.relative_path
             previous.marked_with = ""
-        elif not previous.file and any(
-            file.digest == submission.digest
-            and file.claimed_id
-            and owners in ([], [file.assigned_id or file.claimed_id])
-            for file in stored
-        ):
+        elif known_id and owners in ([], [known_id]) and not previous.file:
             repeated_files.append(submission.file)
         else:
             if submission.claimed_id and submission.claimed_id == previous.claimed_id:
@@ -59,7 +53,7 @@ def store_submissions(
     return repeated_files
 
 
-def _store_directory(gradebook: Gradebook, submission: Submission, files: dict[str, CollectedFile]) -> None:
+def _store_directory(gradebook: Gradebook, submission: Submission, files: StudentFiles) -> None:
     sizes = {name: file.path.stat().st_size for name, file in files.items() if not file.error}
     bytes_left = MAX_DIRECTORY_BYTES
     for name in sorted(sizes, key=lambda name: (name != submission.relative_path, sizes[name])):
@@ -73,10 +67,8 @@ def mark_submissions(gradebook: Gradebook, autograder: Autograder) -> list[Submi
     """Mark and return each current notebook that is new, or was marked with other settings or id."""
     language = get_language()
     inputs = f"{__version__} {language} {gradebook.settings.source_digest} {autograder.limits} "
-    submissions = [student.get_submission() for student in gradebook.students]
-    submissions = [
-        file for file in submissions if file.directory and file.marked_with != inputs + file.assigned_id
-    ]
+    files = [file for file in map(Student.get_submission, gradebook.students) if not file.error]
+    submissions = [file for file in files if file.directory and file.marked_with != inputs + file.assigned_id]
 
     def mark_submission(submission: Submission) -> Submission:
         with use_language(language), extract_directory(gradebook, submission) as directory:
@@ -115,9 +107,7 @@ def extract_directory(gradebook: Gradebook, submission: Submission) -> Iterator[
     """Write the student's stored files to a temporary directory."""
     with tempfile.TemporaryDirectory(prefix="bplab-", ignore_cleanup_errors=True) as directory:
         for name, digest in submission.directory.items():
-            with suppress(
-                OSError if name != submission.relative_path else KeyError
-            ):  # a name that is invalid here
+            with suppress(FileExistsError, NotADirectoryError):  # a zip may use one name for two things
                 Path(directory, name).parent.mkdir(parents=True, exist_ok=True)
                 Path(directory, name).write_bytes(gradebook.read_file(digest))
         yield Path(directory)

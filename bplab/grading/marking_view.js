@@ -1,7 +1,10 @@
 // Shows the HTML that marking_view.py renders, and reports the teacher's clicks, keys and typing.
 // A control's data attributes are the event: `action` names the handler, and the rest are its arguments.
 
+/** @type {Record<string, string>} */
 const MOVES = { n: "unmarked", Enter: "unmarked", ArrowRight: "next", ArrowLeft: "previous" };
+/** @type {Record<string, number>} */
+const SCROLLS = { ArrowUp: -80, ArrowDown: 80, PageUp: -400, PageDown: 400, " ": 400 }; // pixels
 
 /**
  * Make `target`'s children equal to `source`'s in place, so that focus, typing and clicks survive.
@@ -33,14 +36,15 @@ function render({ model, el }) {
   host.dataset.lmSuppressShortcuts = "true";
   const root = host.attachShadow({ mode: "open" });
   el.append(host);
-  let subject = "";
+  let shown = { page: "", subject: "" };
 
   /** @param {{page: string, subject: string, answer?: string, error?: string}} reply */
   function showReply(reply) {
-    if (reply.error) return window.alert(reply.error);
-    const template = Object.assign(document.createElement("template"), { innerHTML: reply.page });
-    patchChildren(root, template.content, reply.subject === subject ? root.activeElement : null);
-    subject = reply.subject;
+    const editedField = reply.subject === shown.subject ? root.activeElement : null;
+    if (reply.error) window.alert(reply.error);
+    else shown = reply;
+    const template = Object.assign(document.createElement("template"), { innerHTML: shown.page });
+    patchChildren(root, template.content, editedField);
     const pane = root.querySelector(".answer-pane");
     if (pane && reply.answer !== undefined) {
       // In a shadow tree of its own, an answer's classes and ids match nothing of the page's.
@@ -50,10 +54,19 @@ function render({ model, el }) {
     }
   }
 
+  /** @param {Record<string, string | undefined>} event */
+  function sendEvent(event) {
+    // Until the next answer arrives, the fields still belong to the previous student.
+    if (event.action === "move" || event.action === "show") {
+      for (const field of root.querySelectorAll("input, textarea")) field.setAttribute("readonly", "");
+    }
+    model.send(event);
+  }
+
   /** @param {any} field */
   function sendField(field) {
     const { argument = "value", ...event } = field.dataset;
-    if (event.action) model.send({ ...event, [argument]: field.value });
+    if (event.action) sendEvent({ ...event, [argument]: field.value });
   }
 
   root.addEventListener("click", (event) => {
@@ -62,7 +75,7 @@ function render({ model, el }) {
     const button = /** @type {HTMLElement} */ (event.target).closest("button");
     if (!button) return;
     const field = /** @type {HTMLInputElement | null} */ (button.parentElement?.querySelector("input.id"));
-    model.send({ ...(field && { value: field.value }), ...button.dataset });
+    sendEvent({ ...(field && { value: field.value }), ...button.dataset });
     host.focus({ preventScroll: true });
   });
   root.addEventListener("input", ({ target }) => target instanceof HTMLTextAreaElement && sendField(target));
@@ -77,10 +90,11 @@ function render({ model, el }) {
     if (isTyping) {
       if (event.key !== "Escape" && (event.key !== "Enter" || event.shiftKey)) return;
       host.focus({ preventScroll: true }); // the field then reports its change
-    } else if (!root.querySelector(".marks") || (field && event.key === "Enter")) return;
-    else if (event.key in MOVES) model.send({ action: "move", value: Reflect.get(MOVES, event.key) });
-    else if (event.key === "0") model.send({ action: "mark", value: "0" });
-    else if (/^[1-9]$/.test(event.key)) model.send({ action: "toggle", index: `${Number(event.key) - 1}` });
+    } else if (!root.querySelector(".marks") || (field && ["Enter", " "].includes(event.key))) return;
+    else if (event.key in MOVES) sendEvent({ action: "move", value: MOVES[event.key] });
+    else if (event.key === "0") sendEvent({ action: "mark", value: "0" });
+    else if (/^[1-9]$/.test(event.key)) sendEvent({ action: "toggle", index: `${Number(event.key) - 1}` });
+    else if (event.key in SCROLLS) root.querySelector(".answer-pane")?.scrollBy(0, SCROLLS[event.key]);
     else if (event.key === "c") root.querySelector("textarea")?.focus();
     else return;
     event.preventDefault();
@@ -88,7 +102,7 @@ function render({ model, el }) {
   });
 
   model.on("msg:custom", showReply);
-  model.send({ action: "open" });
+  sendEvent({ action: "open" });
 }
 
 export default { render };

@@ -11,7 +11,7 @@ from bplab.grading.gradebook import Gradebook
 from bplab.grading.intake import extract_directory
 from bplab.grading.pages import TEMPLATES, ClassSummary
 from bplab.grading.pipeline import GradingRun, load_rubric
-from bplab.grading.records import REPORT, Assessment, Student
+from bplab.grading.records import REPORT, Assessment, Student, Submission
 from bplab.grading.rendering import DOCUMENT_SUFFIXES, render_document, typeset_formulas
 from bplab.grading.roster import parse_id
 from bplab.grading.rows import get_identity, sort_students
@@ -33,7 +33,6 @@ class MarkingView(anywidget.AnyWidget):
         self.gradebook = Gradebook(self.sheet_path)
         with self.gradebook.transaction():
             self.rubric = load_rubric(self.gradebook)
-        self.default_criteria = self.rubric.list_default_criteria()
         self.items = {item.id: item for item in self.rubric.items}
         self.item_id = min(self.rubric.written_ids, default=REPORT)
         self.student_key = self.file_name = self.message = ""
@@ -45,33 +44,36 @@ class MarkingView(anywidget.AnyWidget):
         self.message = ""
         with use_language(self.language):
             try:
-                if action == "export":
-                    GradingRun(self.sheet_path).execute()
+                if action == "export":  # in a transaction of its own
+                    self.export_sheet()
+                    action = "open"
                 with self.gradebook.transaction():
-                    getattr(self, f"on_{action}")(self.get_student(student), **arguments)
+                    students = {other.key: other for other in self.gradebook.students}
+                    handle_action = getattr(self, f"on_{action}")
+                    handle_action(students[student] if student else self.get_student(), **arguments)
                     return self.render_parts()
-            except (ValueError, OSError) as error:
+            except (ValueError, OSError, KeyError) as error:
                 return {"error": _("Not done: {error}").format(error=error)}
+
+    def export_sheet(self) -> None:
+        grading = GradingRun(self.sheet_path)
+        grading.execute()
+        notices = [f"{title}: {', '.join(names)}" for title, names in grading.notices.items() if names]
+        message = _("{path} and the feedback pages are up to date.").format(path=self.sheet_path.name)
+        self.message = " ".join([message, *notices])
 
     def list_students(self, item_id: str) -> list[Student]:
         return [student for student in sort_students(self.gradebook) if student.get_submission(item_id).file]
 
-    def get_student(self, key: str = "") -> Student:
-        if key:
-            return {student.key: student for student in self.gradebook.students}.get(key, Student())
+    def get_student(self) -> Student:
         students = self.list_students(self.item_id) or [Student()]
         return next((student for student in students if student.key == self.student_key), students[0])
 
     def get_criteria(self) -> list[tuple[str, float]]:
-        return self.gradebook.settings.criteria.get(self.item_id) or self.default_criteria.get(
-            self.item_id, []
-        )
+        return (self.rubric.list_default_criteria() | self.gradebook.settings.criteria).get(self.item_id, [])
 
     def on_open(self, student: Student) -> None:
         self.shown_answer = None
-
-    def on_export(self, student: Student) -> None:
-        self.message = _("{path} and the feedback pages are up to date.").format(path=self.sheet_path.name)
 
     def on_show(self, student: Student, item: str, value: str = "") -> None:
         """Show this item of the student, or the file that `value` names."""
@@ -82,14 +84,11 @@ class MarkingView(anywidget.AnyWidget):
         students = self.list_students(self.item_id)
         index = students.index(student) if students else 0
         following = students[index + 1 :] + students[: index + 1]
-        candidates = {
-            "previous": following[-2:-1],
-            "next": following,
-            "unmarked": [s for s in following if s.needs_mark(self.item_id)],
-        }[value]
-        self.on_show([*candidates, student][0], self.item_id)
-        if not candidates and value == "unmarked":
-            self.message = _("Every answer to this question is marked.")
+        if value == "unmarked":
+            following = [other for other in following if other.needs_mark(self.item_id)]
+            self.message = "" if following else _("Every answer to this question is marked.")
+        candidates = following[-2:] if value == "previous" else following
+        self.on_show(candidates[0] if candidates else student, self.item_id)
 
     def on_mark(self, student: Student, value: str) -> None:
         self.gradebook.set_entry(student, self.item_id, value)
@@ -98,26 +97,20 @@ class MarkingView(anywidget.AnyWidget):
         student.assessments.setdefault(self.item_id, Assessment()).comment = value
 
     def on_toggle(self, student: Student, index: str) -> None:
+        is_awarded = student.get_assessment(self.item_id).shares.get(index)
         if int(index) < len(self.get_criteria()):
-            self._set_share(
-                student, index, 0 if student.get_assessment(self.item_id).shares.get(index) else 1
-            )
+            self._set_share(student, index, 0 if is_awarded else 1)
 
     def on_score(self, student: Student, index: str, value: str) -> None:
         """Give a part of a criterion's points."""
         share = float(value or 0) / (self.get_criteria()[int(index)][1] or 1)
         self._set_share(student, index, min(max(share, 0), 1))
 
-    def on_edit(
-        self, student: Student, index: str, text: str | None = None, points: str | None = None
-    ) -> None:
-        """Change or add a criterion, and recompute every mark that was given with the criteria."""
+    def on_edit(self, student: Student, index: str, **fields: str) -> None:
+        """Set a criterion's `text` or `points`, and recompute every mark that was given with it."""
         criteria = [*self.get_criteria(), ("", 0.0)]
-        old_text, old_points = criteria[int(index)]
-        criteria[int(index)] = (
-            old_text if text is None else text,
-            old_points if points is None else float(points or 0),
-        )
+        text, points = criteria[int(index)]
+        criteria[int(index)] = fields.get("text", text), float(fields.get("points", points) or 0)
         self.gradebook.settings.criteria[self.item_id] = criteria if any(criteria[-1]) else criteria[:-1]
         for other in self.gradebook.students:
             if (assessment := other.get_assessment(self.item_id)).shares.get(index):
@@ -127,9 +120,7 @@ class MarkingView(anywidget.AnyWidget):
         if student_id := parse_id(value):
             self.gradebook.set_ids({student: student_id})
 
-    def _set_share(
-        self, student: Student, index: str, share: float, answer_digest: str | None = None
-    ) -> None:
+    def _set_share(self, student: Student, index: str, share: float, answer_digest: str = "") -> None:
         criteria = self.gradebook.settings.criteria[self.item_id] = self.get_criteria()
         shares = student.get_assessment(self.item_id).shares | {index: share}
         points = sum(criteria[int(key)][1] * value for key, value in shares.items())
@@ -141,39 +132,29 @@ class MarkingView(anywidget.AnyWidget):
         """Return the page, and the answer if it has changed."""
         student, item_id = self.get_student(), self.item_id
         submission = student.get_submission(item_id)
-        variant_id = submission.result.student_id
-        activation = (
-            get_activation(variant_id)
-            if submission.result.has_own_variant and variant_id
-            else COMMON_ACTIVATION
-        )
+        activation = COMMON_ACTIVATION
+        if submission.result.has_own_variant and submission.result.student_id:
+            activation = get_activation(submission.result.student_id)
         comments = Counter(other.get_assessment(item_id).comment.strip() for other in self.gradebook.students)
+        documents = [name for name in submission.directory if name.lower().endswith(DOCUMENT_SUFFIXES)]
         page = TEMPLATES.get_template("marking.html").render(
             view=self,
             student=student,
             get_identity=lambda student: get_identity(self.gradebook, student),
-            formulas=[
-                render_formula(activation.format_latex(derivative), False) for derivative in (False, True)
-            ],
+            formulas=[render_formula(activation.format_latex(order > 0), False) for order in range(2)],
             comments=[comment for comment, _count in comments.most_common() if comment],
-            file_names=[
-                name
-                for name in submission.directory
-                if name == submission.relative_path or name.lower().endswith(DOCUMENT_SUFFIXES)
-            ],
+            file_names=[submission.relative_path, *documents] if submission.directory else [],
             summary=ClassSummary(self.gradebook, self.rubric, []) if item_id == DECISIONS else None,
         )
         parts = {"page": replace_unprintable(page), "subject": f"{student.key} {item_id}"}
         if self.shown_answer != (answer := (submission.key, item_id, self.file_name)):
             self.shown_answer = answer
-            parts["answer"] = replace_unprintable(typeset_formulas(self._render_answer(student)))
+            parts["answer"] = replace_unprintable(typeset_formulas(self._render_answer(submission)))
         return parts
 
-    def _render_answer(self, student: Student) -> str:
-        submission = student.get_submission(self.item_id)
+    def _render_answer(self, submission: Submission) -> str:
         if name := self.file_name or (submission.relative_path if self.item_id == REPORT else ""):
             with extract_directory(self.gradebook, submission) as directory:
                 return render_document(directory / name, directory)
-        return TEMPLATES.get_template("answer.html").render(
-            submission=submission, item=self.items.get(self.item_id)
-        )
+        item = self.items.get(self.item_id)
+        return TEMPLATES.get_template("answer.html").render(submission=submission, item=item)

@@ -114,7 +114,7 @@ def _restore_saved_row(
         is_changed = normalize_number(text) != normalize_number(row["cells"].get(column, ""))
         if column not in ("file", "student_id") and (is_changed or column in row["typed"]):
             is_outdated = column in row["outdated_marks"] and not is_changed
-            gradebook.set_entry(student, column, text, "outdated" if is_outdated else None)
+            gradebook.set_entry(student, column, text, "outdated" if is_outdated else "")
 
 
 def _restore_line(gradebook: Gradebook, student: Student, cells: Cells, row: dict, rubric: Rubric) -> None:
@@ -128,7 +128,7 @@ def _restore_line(gradebook: Gradebook, student: Student, cells: Cells, row: dic
     generated_notes = row.get("generated_notes", []) + file.result.problems
     cells["notes"] = sheet.remove_notes(PENDING_NOTE.sub("", notes), generated_notes)
     for column in cells.keys() - {"file", "student_id", "overall", sheet.KEY_COLUMN, *file.result.marks}:
-        gradebook.set_entry(student, column, cells[column], "")
+        gradebook.set_entry(student, column, cells[column])
     marks = {item.id: float(student.get_mark(item.id)) for item in rubric.items if student.get_mark(item.id)}
     # The grader's total is from before any marks that were typed since the last update.
     automatic_marks = [mark for item_id, mark in marks.items() if item_id not in rubric.written_ids]

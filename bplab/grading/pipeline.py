@@ -34,6 +34,7 @@ class GradingRun:
     def __post_init__(self) -> None:
         self.feedback_directory = self.sheet_path.with_name(f"{self.sheet_path.stem}-feedback")
         self.summary_path = self.sheet_path.with_name(f"{self.sheet_path.stem}-summary.html")
+        self.notebook_path = self.sheet_path.with_name(f"{self.sheet_path.stem}-marking.ipynb")
         self.notices: dict[str, list[str]] = {}  # the names to print, by title
 
     def execute(self) -> ClassSummary:
@@ -43,16 +44,13 @@ class GradingRun:
             rubric = self._open_gradebook(gradebook)
             replaced_entries = self._import_sheets(gradebook)
             other_files = self._collect_submissions(gradebook, rubric) if self.paths else []
-            with Autograder(
-                rubric, Limits(gradebook.settings.seconds, gradebook.settings.megabytes)
-            ) as autograder:
+            limits = Limits(gradebook.settings.seconds, gradebook.settings.megabytes)
+            with Autograder(rubric, limits) as autograder:
                 marked = mark_submissions(gradebook, autograder)
                 replaced_entries += self._import_sheets(gradebook)  # it may have been saved meanwhile
-                assign_submissions(gradebook)
-                self.marked_count = len(
-                    {*marked, *mark_submissions(gradebook, autograder)}
-                )  # with the new ids
-                self.confinement_levels = autograder.confinement_levels
+                self.notices[_("Superseded by a resubmission")] = assign_submissions(gradebook)
+                marked += mark_submissions(gradebook, autograder)  # those that have just got an id
+            self.marked_count, self.confinement_levels = len(set(marked)), autograder.confinement_levels
             self.notices[_("Entries that the sheet replaced")] = replaced_entries
             summary = ClassSummary(gradebook, rubric, other_files)
             pages = render_pages(summary, self.summary_path, self.feedback_directory)
@@ -76,22 +74,17 @@ class GradingRun:
             settings.source_digest = gradebook.store_file(Path(settings.source_path).read_bytes())
         rubric = load_rubric(gradebook)
         settings.points = {item.id: item.points for item in rubric.items}
-        old_sheets = [
-            path for path in (self.sheet_path, self.sheet_path.with_suffix(".csv")) if path.exists()
-        ]
-        if is_new and self.update and old_sheets:
-            migrate_sheet(gradebook, old_sheets[0], rubric)
+        old_sheet = self.sheet_path if self.sheet_path.exists() else self.sheet_path.with_suffix(".csv")
+        if is_new and self.update and old_sheet.exists():
+            migrate_sheet(gradebook, old_sheet, rubric)
         elif is_new and not self.paths:
-            raise ValueError(
-                _("{path} has no gradebook yet: give the submissions.").format(path=self.sheet_path)
-            )
+            message = _("{path} has no gradebook yet: give the submissions.")
+            raise ValueError(message.format(path=self.sheet_path))
         elif not is_new:
             settings.sheet_names.append(self.sheet_path.name)
         if self.roster_path:
             settings.roster, skipped_rows = read_roster(self.roster_path)
             self.notices[_("Rows of the roster without an id, so not read")] = skipped_rows
-        for cells in settings.roster.values():
-            gradebook.add_student(cells["student_id"])
         return rubric
 
     def _import_sheets(self, gradebook: Gradebook) -> list[str]:
@@ -102,25 +95,18 @@ class GradingRun:
     def _collect_submissions(self, gradebook: Gradebook, rubric: Rubric) -> list[str]:
         """Store the submissions. Return the other files."""
         own_paths = [self.sheet_path, self.roster_path, gradebook.settings.source_path, gradebook.path]
-        own_paths += [
-            self.feedback_directory,
-            self.summary_path,
-            self.sheet_path.with_name(f"{self.sheet_path.stem}-marking"),
-        ]
+        own_paths += [self.feedback_directory, self.summary_path, self.notebook_path]
         own_locations = tuple(Path(path).resolve().as_posix() for path in own_paths if path)
         with tempfile.TemporaryDirectory(prefix="bplab-") as directory:
             collector = Collector(Path(directory))
-            files = [
-                file
-                for file in collector.collect_files(self.paths)
-                if file.is_named or not file.location.startswith(own_locations)
-            ]
+            files = collector.collect_files(self.paths)
+            files = [file for file in files if file.is_named or not file.location.startswith(own_locations)]
             selected = select_submissions(files, rubric)
             if not selected:
                 raise ValueError(_("Found no exercise notebooks or lab reports in the given paths."))
             repeated_files = store_submissions(gradebook, selected)
         used_files = {file for members in selected.values() for file in members.values()}
-        other_files = [file.file for file in files if file not in used_files]
+        other_files = [file.file for file in files if file not in used_files or file.error]
         self.notices[_("Handed in before, so not used again")] = repeated_files
         self.notices[_("Links and unreadable directories, skipped")] = collector.skipped_paths
         self.notices[_("Not submissions, so not marked")] = other_files

@@ -39,8 +39,8 @@ class Submission:
 
     @property
     def has_work(self) -> bool:
-        """False for an untouched handout or template."""
-        return bool(self.claimed_id or self.error or any(self.passages.values()))
+        """False for an untouched handout or template, and for an unreadable file."""
+        return bool(self.claimed_id or any(self.passages.values()))
 
 
 @dataclass
@@ -68,7 +68,7 @@ class Student:
 
     def list_current_submissions(self) -> list[Submission]:
         """Return the latest submission of each kind: the exercises, then the reports, newest first."""
-        latest = {file.kind: file for file in sorted(self.submissions, key=lambda file: file.batch)}
+        latest = {file.kind: file for file in sorted(self.submissions, key=lambda f: (f.has_work, f.batch))}
         reports = [latest[kind] for kind in reversed(REPORT_KINDS) if kind in latest]
         exercises = [latest[EXERCISES]] if EXERCISES in latest else []
         return exercises + sorted(reports, key=lambda file: -file.batch)

@@ -79,7 +79,7 @@ class SheetImporter:
                 entry = student.entries.get(column, text)
                 if entry not in (text, record["cells"].get(column), imported.get(column)):
                     self.replaced_entries.append(f"{student.student_id} {column}: {entry} → {text}")
-                self.gradebook.set_entry(student, column, text, record.get("answers", {}).get(column))
+                self.gradebook.set_entry(student, column, text, record.get("answers", {}).get(column, ""))
             elif student_id and get_id_key(student_id) != get_id_key(student.student_id):
                 self.new_ids[student] = student_id
             imported[column] = text

@@ -70,15 +70,13 @@ def get_identity(gradebook: Gradebook, student: Student) -> Cells:
     cells = gradebook.settings.roster.get(get_id_key(student.student_id), {})
     files = student.list_current_submissions()
     names = [student.entries.get("name"), cells.get("name"), *(file.claimed_name for file in files)]
-    return (
-        cells
-        | student.entries
-        | {
-            "file": files[0].file if files else "",
-            "student_id": files[0].claimed_id if student.is_unassigned else student.student_id,
-            "name": next(filter(None, names), ""),
-        }
-    )
+    return {
+        **cells,
+        **student.entries,
+        "file": files[0].file if files else "",
+        "student_id": files[0].claimed_id if student.is_unassigned else student.student_id,
+        "name": next(filter(None, names), ""),
+    }
 
 
 def _add_marks(row: GradeRow, gradebook: Gradebook, has_reports: bool) -> None:
@@ -93,9 +91,7 @@ def _add_marks(row: GradeRow, gradebook: Gradebook, has_reports: bool) -> None:
         percentage = 100 * float(total or 0) / (sum(points.values()) or 1)
         computed["overall"] = round((1 - weight) * percentage + weight * float(report or 0), 2)
         row.cells.setdefault("overall", f"{computed['overall']:g}")
-    row.overridden_columns = [
-        key for key, mark in computed.items() if float(row.cells.get(key) or mark) != mark
-    ]
+    row.overridden_columns = [key for key, mark in computed.items() if float(row.cells[key]) != mark]
 
 
 def _list_doubts(row: GradeRow, roster: dict[str, Cells]) -> list[str]:

@@ -58,9 +58,8 @@ class Rubric:
         self.solutions = source.load_solutions(self.cells)
 
         code_cells = [cell for cell in self.cells if cell["cell_type"] == "code"]
-        self.answer_ids = {
-            get_grade_id(cell) for cell in code_cells if get_nbgrader_metadata(cell).get("solution")
-        }
+        answer_cells = [cell for cell in code_cells if get_nbgrader_metadata(cell).get("solution")]
+        self.answer_ids = set(map(get_grade_id, answer_cells))
         self.given_code = [  # such as the imports
             cell["source"].strip()
             for cell in takewhile(lambda cell: not is_check_cell(cell), code_cells)
@@ -69,9 +68,8 @@ class Rubric:
         self.known_texts: set[str] = set()
         self.item_ids_by_question: dict[str, str] = {}  # by the question's last line
         # A student may have been handed an earlier release's handout, or this one in either language.
-        handouts = [
-            source.read_notebook(path)["cells"] for path in source.DATA_DIRECTORY.glob("handout*.json")
-        ]
+        handout_paths = source.DATA_DIRECTORY.glob("handout*.json")
+        handouts = [source.read_notebook(handout_path)["cells"] for handout_path in handout_paths]
         handouts.append([cell | {"source": source.remove_solutions(cell)} for cell in self.cells])
         for language, cells in product(LANGUAGES, handouts):  # English comes first
             translate_cells(cells, language)

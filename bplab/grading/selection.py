@@ -29,8 +29,14 @@ def select_submissions(files: list[CollectedFile], rubric: Rubric) -> dict[Submi
     for file, submission in submissions.items():
         path = PurePosixPath(file.file)
         personal = [parent for parent in path.parents if set(map(len, authors[parent].values())) == {1}]
-        if path.parent in personal and file.name == HANDOUT_NAME and not submission.has_work:
+        if (
+            path.parent in personal
+            and file.name == HANDOUT_NAME
+            and not (submission.has_work or submission.error)
+        ):
             continue  # an untouched handout beside the student's work
+        if file.error and personal and personal[0].name and True in authors[personal[0]]:
+            continue  # an archive beside the student's exercises, such as a data set
         # The outermost directory with one student's work in it; else the files that share this one's stem.
         directory = personal[-1] if personal else path.parent
         members = contents[directory if personal else path.with_suffix("")]

@@ -70,14 +70,12 @@ def read_sheet(path: Path, known_columns: list[str]) -> tuple[list[str], dict[in
     return list(dict.fromkeys(filter(None, header))), lines, encoding
 
 
-def check_headings(
-    path: Path, header: list[str], written_columns: list[str], item_ids: Iterable[str]
-) -> None:
+def check_headings(path: Path, header: list[str], old_header: list[str], item_ids: Iterable[str]) -> None:
     """Raise ValueError if a standard column is gone and an unknown one has come, as after a renaming."""
     standard_columns = list_standard_columns(item_ids)
-    added = [column for column in header if column not in written_columns + standard_columns]
+    added = [column for column in header if column not in old_header + standard_columns]
     for column in standard_columns:
-        if added and column in written_columns and column not in header:
+        if added and column in old_header and column not in header:
             message = _("{path} has no column {column} (unknown headings: {headings}): restore that heading.")
             raise ValueError(message.format(path=path, column=column, headings=", ".join(added)))
 
@@ -174,8 +172,5 @@ def _escape_csv_cell(value: str, is_text: bool) -> str:
 
 
 def _unescape_formula(value: str) -> str:
-    return (
-        value[1:].strip()
-        if value[:1] == "'" and _escape_csv_cell(value[1:], False) == value
-        else value.strip()
-    )
+    is_escaped = value[:1] == "'" and _escape_csv_cell(value[1:], is_text=False) == value
+    return (value[1:] if is_escaped else value).strip()

@@ -4,7 +4,7 @@ import builtins
 import keyword
 import re
 import zlib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from itertools import chain, pairwise
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ RESERVED_NAMES = {*keyword.kwlist, *dir(builtins)} - {"id", "input", "sum", "min
 CODE_TOKEN = re.compile(r'''#.*|"""[\s\S]*?"""|"[^"\n]*"|'[^'\n]*'|\d[\d_.]*|\w+|\S''')
 PROSE_TOKEN = re.compile(r"\$\$?[^$]+\$\$?|[a-z0-9]+|[\u4e00-\u9fff]")
 
+Passages = dict[str, set[int]]  # fingerprints by text
 # The passages of two students side by side. None stands for the published solutions.
 SimilarPairs = dict[tuple[Student, Student | None], list[tuple[str, str]]]
 
@@ -65,50 +66,40 @@ def find_similar_pairs(students: list[Student], rubric: Rubric) -> SimilarPairs:
     return pairs
 
 
-def _index_passages(student: Student, kind: str, given: set[int]) -> dict[str, set[int]]:
+def _index_passages(student: Student, kind: str, given: set[int]) -> Passages:
     """Leave out a passage that is mostly the handout's, such as the repaired program."""
-    passages = {
-        text: compute_fingerprints(text, kind) for text in student.get_submission(kind).passages.get(kind, [])
-    }
+    texts = student.get_submission(kind).passages.get(kind, [])
+    passages = {text: compute_fingerprints(text, kind) for text in texts}
     return {text: own for text, every in passages.items() if 2 * len(own := every - given) > len(every)}
 
 
-def _find_matches(
-    passages: dict[Student, dict[str, set[int]]], kind: str, published: set[int]
-) -> SimilarPairs:
+def _find_matches(passages: dict[Student, Passages], kind: str, published: set[int]) -> SimilarPairs:
     thresholds = THRESHOLDS[kind]
-    fingerprints_by_student = {student: set(chain(*passages[student].values())) for student in passages}
+    united = {student: set(chain(*passages[student].values())) for student in passages}
     owners = defaultdict(list)
-    for student, fingerprints in fingerprints_by_student.items():
-        for fingerprint in fingerprints - published:
+    for student in passages:
+        for fingerprint in united[student] - published:
             owners[fingerprint].append(student)
     # An exercise has usual answers, which half of a class may share. A report has none.
-    max_owners = (
-        len(passages) if kind == REPORT else min(30, max(5, (sum(map(bool, passages.values())) - 1) // 2))
-    )
-    evidence: dict[tuple[Student, Student | None], float] = defaultdict(float)
+    author_count = sum(map(bool, passages.values()))
+    max_owners = author_count if kind == REPORT else min(30, max(5, (author_count - 1) // 2))
+    evidence: dict[tuple[Student, Student | None], float] = defaultdict(float)  # 1 is enough
     matches: SimilarPairs = defaultdict(list)
     for student in passages:
-        for text, fingerprints in passages[student].items():
-            if len(fingerprints) < thresholds.min_size:
+        for text, own in passages[student].items():
+            if len(own) < thresholds.min_size:
                 continue
-            weights: dict[Student, float] = defaultdict(float)
-            for sharers in map(owners.__getitem__, fingerprints):
+            weights: dict[Student, float] = defaultdict(float)  # less, the more students share a fingerprint
+            for sharers in map(owners.__getitem__, own):
                 for other in sharers if 1 < len(sharers) <= max_owners else []:
-                    weights[other] += (
-                        len(sharers) - 1
-                    ) ** -0.5  # it counts for less the more students have it
-            for other in [other for other in weights if other is not student]:
-                if len(fingerprints & fingerprints_by_student[other]) >= thresholds.min_share * len(
-                    fingerprints
-                ):
-                    overlaps = Counter(
-                        {key: len(fingerprints & theirs) for key, theirs in passages[other].items()}
-                    )
-                    evidence[student, other] += weights[other] / thresholds.min_evidence
-                    matches[student, other].append((text, overlaps.most_common(1)[0][0]))
-            if len(shared := fingerprints & published) >= thresholds.min_published_share * len(fingerprints):
-                evidence[student, None] += len(shared) / thresholds.min_published_evidence
+                    weights[other] += (len(sharers) - 1) ** -0.5
+            for other, weight in weights.items():
+                if other is not student and len(own & united[other]) >= thresholds.min_share * len(own):
+                    evidence[student, other] += weight / thresholds.min_evidence
+                    counterpart, _ = max(passages[other].items(), key=lambda passage: len(own & passage[1]))
+                    matches[student, other].append((text, counterpart))
+            if len(own & published) >= thresholds.min_published_share * len(own):
+                evidence[student, None] += len(own & published) / thresholds.min_published_evidence
                 matches[student, None].append((text, ""))
     return {pair: texts for pair, texts in matches.items() if round(evidence[pair], 6) >= 1}
 

@@ -153,3 +153,20 @@ def test_grade_collects_home_directories_without_following_links(capsys):
     assert "skipped (2)" in capsys.readouterr().out
     submit("home/fourth/lab/5-exercises.ipynb", "1003", "学生丙")
     assert select_cells(grade("home/*/lab", "--update"), "total") == [("80",), ("74",), ("80",)]
+
+
+def test_update_reads_a_corrected_last_digit_of_a_long_id():
+    submit("class/a.ipynb", "202100000000000010", "学生甲")
+    grade("class")
+    type_cells({"student_id": "202100000000000011"})
+    assert grade("--update")[0]["student_id"].strip() == "202100000000000011"
+
+
+def test_unreadable_file_never_replaces_a_submission():
+    submit("home/1001/5-exercises.ipynb", "1001", "学生甲")
+    Path("home/1001/mnist.gz").touch()
+    Path("home/1001/Untitled.ipynb").touch()
+    assert select_cells(grade("home", *write_roster()), "total") == [("80",), ("",), ("",), ("",)]
+    Path("home/1001/5-exercises.ipynb").write_text("{", encoding="utf-8")
+    rows = grade("home", "--update")
+    assert rows[0]["total"] == "80" and all("unassigned" in row["notes"] for row in rows[3:])
