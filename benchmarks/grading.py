@@ -1,26 +1,33 @@
 """Grade one made-up class with `bplab grade` and with nbgrader, and compare their times and their marks.
 
     uv run python benchmarks/grading.py [--students 100]
+    uv run python benchmarks/grading.py --students 120 --marking-view    # times `bplab mark` in Chromium
 
 nbgrader adds its own menus to JupyterLab, so it gets an environment of its own, in a temporary directory.
 It is given the source notebook unchanged, and its default settings. The students answer its handout.
 """
 
 import argparse
+import base64
 import csv
+import io
 import json
 import os
 import random
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-ROOT = Path(__file__).parents[1]
-sys.path.insert(0, str(ROOT / "tests"))
+from PIL import Image
 
+ROOT = Path(__file__).parents[1]
+sys.path[:0] = [str(ROOT / "tests"), str(ROOT / "tests" / "browser")]
+
+from jupyterlab_driver import launch_browser, start_jupyterlab  # noqa: E402
 from students import (  # noqa: E402
     EXPERIMENT,
     MISTAKES,
@@ -37,6 +44,7 @@ from bplab.exercises.source import TEACHER_SOURCE, get_nbgrader_metadata, read_n
 
 # Prints what nbgrader's own database holds: each student's points for each check cell.
 MARKS = """
+import io
 import json
 from nbgrader.api import Gradebook
 with Gradebook("sqlite:///gradebook.db") as book:
@@ -44,6 +52,15 @@ with Gradebook("sqlite:///gradebook.db") as book:
     marks = {s.student_id: {g.name: g.score for g in s.notebooks[0].grades} for s in lab.submissions}
     print(json.dumps([lab.max_score, marks]))
 """
+
+# Presses "n", and returns the milliseconds until the frame after the next answer has appeared.
+TIME_NEXT_ANSWER = """host => new Promise(resolve => {
+    const start = performance.now();
+    const stop = () => requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - start)));
+    const answer = host.shadowRoot.querySelector(".answer-pane").shadowRoot;
+    new MutationObserver(stop).observe(answer, {childList: true});
+    host.dispatchEvent(new KeyboardEvent("keydown", {key: "n"}));
+})"""
 
 
 def create_submission(number, released):
@@ -118,8 +135,31 @@ def compare_graders(course, size):
     return bool(differing)
 
 
+def time_marking_view(home, size):
+    """Each answer has four formulas and a pasted image of 250 KB."""
+    Image.effect_noise((900, 300), 30).save(photo := io.BytesIO(), "PNG")
+    image = f"![](data:image/png;base64,{base64.b64encode(photo.getvalue()).decode()})"
+    formulas = r"$$e_h = f'(\alpha_h - \gamma_h) \sum_j w_{hj} \frac{\partial E_k}{\partial \beta_j}$$ " * 4
+    with launch_browser() as browser, start_jupyterlab(browser, home) as lab:
+        for number in range(size):
+            notebook = answer_handout(f"student-{number:03}", **{"10a-derivation": formulas + image})
+            save_notebook(notebook, home / "class" / f"{number}.ipynb")
+        options = {"cwd": lab.directory, "env": os.environ | {"JUPYTER_SERVER_URL": lab.url}}
+        for arguments in (["grade", home / "class"], ["grade", "--update"], ["mark", "grades.csv"]):
+            seconds, _ = time_command(sys.executable, "-m", "bplab", *arguments, **options)
+            print(f"bplab {arguments[0]} {Path(arguments[1]).name}: {seconds:.1f} s")
+        page = lab.open_notebook("grades-marking.ipynb")
+        lab.run_cell(page, 0)
+        page.locator(".answer-pane img").wait_for()
+        times = [page.locator(".bplab-marking").evaluate(TIME_NEXT_ANSWER) for _ in range(size)]
+    print(f"next answer: median {statistics.median(times):.0f} ms, slowest {max(times):.0f} ms")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--students", type=int, default=100, help="the size of the class, 2 or more")
+    parser.add_argument("--marking-view", action="store_true", help="time the marking view instead")
+    args = parser.parse_args()
+    run_benchmark = time_marking_view if args.marking_view else compare_graders
     with tempfile.TemporaryDirectory() as directory:
-        sys.exit(compare_graders(Path(directory), max(parser.parse_args().students, 2)))
+        sys.exit(run_benchmark(Path(directory), max(args.students, 2)))

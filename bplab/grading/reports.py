@@ -30,16 +30,15 @@ def read_report(path: Path, suffix: str, submission: Submission) -> bool:
     except (*ZIP_ERRORS, KeyError):
         return False
     lines = {_get_letters(line) for line in text.splitlines()}
-    template = max(map(_list_sections, load_templates()), key=lambda sections: len(sections.keys() & lines))
+    template = max(_list_outlines(), key=lambda sections: len(sections.keys() & lines))
     if 2 * len(template.keys() & lines) < len(template):
         return False
-    template_letters = _get_letters("".join(list_template_texts()))
     sections: dict[str, list[str]] = {}
     own_lines: list[str] = []
     for line in text.splitlines():
         if (letters := _get_letters(line)) in template:
             own_lines = sections[letters] = []  # the heading replaces its line in the table of contents
-        elif letters not in template_letters:
+        elif letters not in _get_template_letters():
             own_lines.append(line)
     submission.kind = suffix
     submission.claimed_id, submission.claimed_name = find_identity(f"{code}\n{text}")
@@ -80,15 +79,23 @@ def list_template_texts() -> list[str]:
     return [cell["source"] for cells in load_templates() for cell in cells]
 
 
-def _list_sections(cells: list[Json]) -> dict[str, list[Json]]:
-    """Return each heading followed by the cells under it, by the heading's letters."""
-    sections: dict[str, list[Json]] = {}
-    section: list[Json] = []
-    for cell in cells:
-        for heading in re.findall(r"(?m)^##+ .*", cell["source"]) if cell["cell_type"] == "markdown" else []:
-            section = sections[_get_letters(heading)] = [{"source": heading}]
-        section.append(cell)
-    return sections
+@cache
+def _list_outlines() -> list[dict[str, list[Json]]]:
+    """Return, for each template, each heading followed by the cells under it, by the heading's letters."""
+    outlines: list[dict[str, list[Json]]] = []
+    for cells in load_templates():
+        outlines.append({})
+        section: list[Json] = []
+        for cell in cells:
+            for heading in re.findall(r"(?m)^##+ .*", cell["source"]):
+                section = outlines[-1][_get_letters(heading)] = [{"source": heading}]
+            section.append(cell)
+    return outlines
+
+
+@cache
+def _get_template_letters() -> str:
+    return _get_letters("".join(list_template_texts()))
 
 
 def _get_letters(text: str) -> str:

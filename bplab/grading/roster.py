@@ -1,6 +1,7 @@
 """Read the class roster."""
 
 import re
+from functools import cache
 from pathlib import Path
 
 from bplab.exercises.variants import normalize_id
@@ -54,6 +55,7 @@ def parse_id(text: str) -> str:
     return match[0] if match else ""
 
 
+@cache
 def get_id_key(text: str) -> str:
     """Return an id or a name without case, spaces, or the leading zeros that a spreadsheet drops."""
     return re.sub("^0+(?=.)", "", normalize_id(text).casefold())

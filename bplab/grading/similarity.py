@@ -5,6 +5,7 @@ import keyword
 import re
 import zlib
 from collections import defaultdict
+from functools import cache
 from itertools import chain, pairwise
 from typing import NamedTuple
 
@@ -41,6 +42,7 @@ THRESHOLDS = {
 }
 
 
+@cache  # the marking view compares the class again after each decision
 def compute_fingerprints(text: str, kind: str) -> set[int]:
     """Return hashes that ignore layout and, in code, comments, strings and the names of variables."""
     tokens = _tokenize_code(text) if kind == "code" else _tokenize_prose(text)
