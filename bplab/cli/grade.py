@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> None:
     print(_('Mark the written answers and reports with: bplab mark "{path}"').format(path=args.out))
     notices = {
         _("Not submitted"): [f"{row.label} {row.cells['name']}" for row in summary.rows if row.is_absent],
-        _("Check the id or file"): [row.cells["file"] for row in summary.rows if row.doubts],
+        _("Check the id or file"): [row.cells["file"] for row in summary.rows if row.warnings],
         _("Similar answers"): [row.label for row in summary.similar_labels],
         _("Your marks differ from the grader's"): [r.label for r in summary.rows if r.overridden_columns],
     }

@@ -19,26 +19,31 @@ def assign_submissions(gradebook: Gradebook) -> list[str]:
     for cells in gradebook.settings.roster.values():
         gradebook.add_student(cells["student_id"])
     earlier_files = [file for student in gradebook.students for file in student.list_current_submissions()]
-    ids = {student: claim for student, (claim, doubt) in find_claims(gradebook).items() if not doubt}
+    ids = {student: claim for student, (claim, conflict) in find_claims(gradebook).items() if not conflict}
     gradebook.set_ids(ids, is_teacher=False)
     current_files = {file for student in gradebook.students for file in student.list_current_submissions()}
     return [file.file for file in earlier_files if file not in current_files]
 
 
 def find_claims(gradebook: Gradebook) -> dict[Student, tuple[str, str]]:
-    """Return, for each unassigned row, the id that its file claims and the reason to doubt it, if any."""
+    """Return, for each unassigned row, the id that its file claims and any conflict with it."""
     waiting = [student for student in gradebook.students if student.is_unassigned]
     claims = {student: _read_claim(student.submissions[-1], gradebook.settings.roster) for student in waiting}
     owners = {student: get_id_key(student.student_id) for student in gradebook.students}
     owners |= {
-        student: get_id_key(student_id) for student, (student_id, doubt) in claims.items() if not doubt
+        student: get_id_key(student_id) for student, (student_id, conflict) in claims.items() if not conflict
     }
     for student in filter(owners.get, waiting):
         submission = student.submissions[-1]
         others = [other for other, key in owners.items() if key == owners[student] and other is not student]
-        rivals = [file for other in others for file in other.submissions if _is_rival(file, submission)]
-        if rivals:
-            claims[student] = claims[student][0], _("same id as {file}").format(file=rivals[-1].file)
+        conflicting_files = [
+            file for other in others for file in other.submissions if _is_conflicting(file, submission)
+        ]
+        if conflicting_files:
+            claims[student] = (
+                claims[student][0],
+                _("same id as {file}").format(file=conflicting_files[-1].file),
+            )
         elif student.entries:
             claims[student] = claims[student][0], _("confirm the id")
     return claims
@@ -69,7 +74,7 @@ def _read_claim(submission: Submission, roster: dict[str, Cells]) -> tuple[str, 
     return student_id, ""
 
 
-def _is_rival(other: Submission, submission: Submission) -> bool:
+def _is_conflicting(other: Submission, submission: Submission) -> bool:
     """A resubmission holds work, is newer than the work that it replaces, and has no other name."""
     names = {get_id_key(other.claimed_name), get_id_key(submission.claimed_name)} - {""}
     is_resubmission = submission.has_work and submission.batch > other.batch and len(names) < 2

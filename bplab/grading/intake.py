@@ -66,6 +66,7 @@ def _store_directory(gradebook: Gradebook, submission: Submission, files: Studen
 def mark_submissions(gradebook: Gradebook, autograder: Autograder) -> list[Submission]:
     """Mark and return each current notebook that is new, or was marked with other settings or id."""
     language = get_language()
+    rubric = autograder.rubric
     inputs = f"{__version__} {language} {gradebook.settings.source_digest} {autograder.limits} "
     files = [file for file in map(Student.get_submission, gradebook.students) if not file.error]
     submissions = [file for file in files if file.directory and file.marked_with != inputs + file.assigned_id]
@@ -79,7 +80,9 @@ def mark_submissions(gradebook: Gradebook, autograder: Autograder) -> list[Submi
             except ValueError as error:
                 submission.error = str(error)
                 return submission
-            add_written_answers(submission, cells, autograder.rubric, directory)
+            add_written_answers(submission, cells, rubric, directory)
+        if not submission.result.has_own_variant and any(item.uses_variant for item in rubric.items):
+            submission.result.problems.append(_("common variant (tanh), from a format-1 handout"))
         submission.claimed_name = submission.result.name
         if not submission.assigned_id:
             submission.claimed_id = submission.result.student_id

@@ -19,6 +19,10 @@ from bplab.i18n.notebook_translation import translate_notebook
 from bplab.utils.files import NOTEBOOKS
 from bplab.utils.notebooks import MAX_NOTEBOOK_BYTES, Json, read_notebook
 
+APPENDIX_HEADINGS = [
+    "Appendixcode",
+    "附录程序代码",
+]  # the letters of what an export adds after the conclusion
 MAX_PAGES = 100  # of a PDF
 IDENTITY_LABELS = ["student_id|Student id|学号", "student_name|Author|姓名"]  # in the code, or on the cover
 
@@ -36,12 +40,12 @@ def read_report(path: Path, suffix: str, submission: Submission) -> bool:
     sections: dict[str, list[str]] = {}
     own_lines: list[str] = []
     for line in text.splitlines():
-        if (letters := _get_letters(line)) in template:
+        if (letters := _get_letters(line)) in template or letters in APPENDIX_HEADINGS:
             own_lines = sections[letters] = []  # the heading replaces its line in the table of contents
         elif letters not in _get_template_letters():
             own_lines.append(line)
     submission.kind = suffix
-    submission.claimed_id, submission.claimed_name = find_identity(f"{code}\n{text}")
+    submission.claimed_id, submission.claimed_name = find_identity(f"{text}\n{code}")
     passages = submission.passages["report"] = []
     unanswered = []
     for key, [heading, *cells] in template.items():

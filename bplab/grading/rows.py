@@ -15,7 +15,7 @@ from bplab.i18n import _
 class GradeRow:
     student: Student
     cells: Cells
-    doubts: list[str] = field(default_factory=list)  # about its id or files
+    warnings: list[str] = field(default_factory=list)  # about its id or files
     notes: list[str] = field(default_factory=list)  # all but the teacher's
     typed_notes: str = ""
     overridden_columns: list[str] = field(default_factory=list)  # where the grader's mark differs
@@ -46,12 +46,14 @@ def create_rows(gradebook: Gradebook, other_files: list[str]) -> list[GradeRow]:
         row = GradeRow(student, get_identity(gradebook, student))
         _add_marks(row, gradebook, has_reports)
         row.cells = {column: replace_unprintable(text).strip() for column, text in row.cells.items()}
-        row.doubts = [_("unassigned"), claims[student][1]] if student in claims else _list_doubts(row, roster)
-        row.doubts = list(filter(None, row.doubts))
+        row.warnings = (
+            [_("unassigned"), claims[student][1]] if student in claims else _list_warnings(row, roster)
+        )
+        row.warnings = list(filter(None, row.warnings))
         if error := student.get_submission().error:
-            row.doubts.append(_("unreadable: {error}").format(error=error.rstrip(".。")))
+            row.warnings.append(_("unreadable: {error}").format(error=error.rstrip(".。")))
         row.is_absent = key in roster and not student.submissions
-        row.add_notes(row.doubts + _list_marking_notes(row, list(gradebook.settings.points), has_reports))
+        row.add_notes(row.warnings + _list_marking_notes(row, list(gradebook.settings.points), has_reports))
         if row.is_absent and key in files_by_owner:
             row.add_notes([_("but see {file}").format(file=files_by_owner[key])])
         rows.append(row)
@@ -94,7 +96,7 @@ def _add_marks(row: GradeRow, gradebook: Gradebook, has_reports: bool) -> None:
     row.overridden_columns = [key for key, mark in computed.items() if float(row.cells[key]) != mark]
 
 
-def _list_doubts(row: GradeRow, roster: dict[str, Cells]) -> list[str]:
+def _list_warnings(row: GradeRow, roster: dict[str, Cells]) -> list[str]:
     files = [file for file in row.student.list_current_submissions() if not file.assigned_id]
     if roster and files and get_id_key(row.student.student_id) not in roster:
         return [_("id is not on the roster")]

@@ -35,6 +35,7 @@ def test_update_opens_a_format_1_sheet_whole():
     notebook["cells"][10]["source"] = "def hidden_term(b, w, g, a):\n    return a * b * (1 - b) * (w @ g)"
     first = grade(save_notebook(notebook, Path("class/a.ipynb")), "--update")[0]
     assert (first["3b-e"], first["1-slope"]) == ("8", "5") and "3b-e" not in first["notes"]
+    assert "common variant" in first["notes"]
 
 
 def test_update_opens_a_format_2_sheet_whole():

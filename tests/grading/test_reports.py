@@ -35,13 +35,15 @@ def test_grade_reads_a_report_without_running_it(template_index):
 
 @pytest.mark.parametrize("suffix", ["docx", "pdf"])
 def test_grade_reads_and_shows_an_exported_report(suffix):
-    cells = create_report("", "", lambda index: "我的分析，$\\eta$ 太大。" if index else None, 3)["cells"]
+    cells = create_report("", "", lambda index: "我的分析，$\\eta$ 太大。" if index < 8 else None, 3)["cells"]
     kept = [
         cell
         for cell in cells
         if cell["cell_type"] == "markdown" and "instruction" not in cell["metadata"]["tags"]
     ]
-    markdown = "\n\n".join(["姓名：学生乙", "学号：1002", *(cell["source"] for cell in kept)])
+    markdown = "\n\n".join(
+        ["姓名：学生乙", "学号：1002", *(cell["source"] for cell in kept), "## 附录：程序代码"]
+    )
     markdown = re.sub(r"(?m)^\*[^*]+\*$", "", markdown)  # the placeholder
     path = Path(f"report.{suffix}")
     if suffix == "docx":
@@ -50,7 +52,7 @@ def test_grade_reads_and_shows_an_exported_report(suffix):
         source = pypandoc.convert_text(markdown, "typst", "markdown").encode()
         typst.compile(source, output=path, font_paths=[str(Path(FONT_PATH).parent)], ignore_system_fonts=True)
     row = grade(path, *write_roster())[1]
-    assert row["notes"].startswith("unanswered or missing in the report: 实验目的; report: to be marked")
+    assert row["notes"].startswith("unanswered or missing in the report: 实验总结; report: to be marked")
     assert ("我的分析" if suffix == "docx" else "data:image/jpeg") in render_document(path, Path())
 
 
