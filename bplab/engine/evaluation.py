@@ -1,7 +1,5 @@
 """One network on given samples, without training: its units' values, its error and its gradient."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
@@ -18,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def bind_pass(
-    network: Network, targets: np.ndarray, x: np.ndarray, loss: str | Loss, task: int, capacity: int = 0
+    network: "Network", targets: np.ndarray, x: np.ndarray, loss: str | Loss, task: int, capacity: int = 0
 ) -> tuple[PassJob, Callable[[int, int], None]]:
     """Return a job, and a function that runs `task` on a range of its samples: compiled, if that can be."""
     parameters = network.parameters[:, None]
@@ -35,14 +33,14 @@ def bind_pass(
         return bind_backend(Backend())
 
 
-def compute_error(network: Network, data: Dataset, loss: str | Loss) -> float:
+def compute_error(network: "Network", data: "Dataset", loss: str | Loss) -> float:
     """Return E of formula 5.16."""
     job, run_samples = bind_pass(network, network.targets(data), data.x, loss, SCORE)
     run_samples(0, len(data))
     return float(job.scores[ERROR] / len(data))
 
 
-def compute_gradient(network: Network, data: Dataset, loss: str | Loss) -> np.ndarray:
+def compute_gradient(network: "Network", data: "Dataset", loss: str | Loss) -> np.ndarray:
     """Return the derivative of 5.16 by each parameter."""
     job, run_samples = bind_pass(network, network.targets(data), data.x, loss, LEARN)
     run_samples(0, len(data))
@@ -50,7 +48,7 @@ def compute_gradient(network: Network, data: Dataset, loss: str | Loss) -> np.nd
 
 
 def compute_unit_values(
-    network: Network,
+    network: "Network",
     x: np.ndarray,
     fields: Sequence[tuple[int, str]],
     targets: np.ndarray | None = None,

@@ -101,8 +101,8 @@ def run_pass(job: PassJob, start: int, stop: int, task: int) -> None:
         block += m
 
 
-def compute_mask(lane: float, remaining_count: float) -> float:
-    return 1 if lane < remaining_count else 0
+def select_if_greater(x: float, y: float, if_greater: float, otherwise: float) -> float:
+    return if_greater if x > y else otherwise
 
 
 def gather_samples(job: PassJob, start: int, stop: int, m: int) -> None:
@@ -111,11 +111,7 @@ def gather_samples(job: PassJob, start: int, stop: int, m: int) -> None:
         row = job.order[position]
         for column in simd_range(job.column_count - 2):
             job.samples[k, column] = job.rows[row, column]
-        job.samples[k, job.column_count - 1] = compute_mask(job.lane_indices[0], stop - position)
-
-
-def choose_class(y_hat: float, best: float, candidate: float, chosen: float) -> float:
-    return candidate if y_hat > best else chosen
+        job.samples[k, job.column_count - 1] = select_if_greater(stop - position, job.lane_indices[0], 1, 0)
 
 
 def count_match(chosen: float, label: float, mask: float) -> float:
@@ -132,8 +128,8 @@ def add_scores(job: PassJob, m: int) -> None:
         best = job.threshold  # one output competes with the threshold, several with each other
         chosen = 0.0
         for j in range(output.unit_count):
-            chosen = choose_class(output.b[k, j], best, 1 if output.unit_count == 1 else j, chosen)
-            best = choose_class(output.b[k, j], best, output.b[k, j], best)
+            chosen = select_if_greater(output.b[k, j], best, 1 if output.unit_count == 1 else j, chosen)
+            best = select_if_greater(output.b[k, j], best, output.b[k, j], best)
         correct += count_match(chosen, job.samples[k, job.column_count - 2], mask)
     job.score_vectors[ERROR] += simd_sum(error)
     job.score_vectors[CORRECT] += simd_sum(correct)

@@ -32,8 +32,8 @@ def make_constant(like: ir.Value, value: float) -> ir.Constant:
     return ir.Constant(like.type, [value] * like.type.count)
 
 
-def emit_shuffle(builder: ir.IRBuilder, x: ir.Value, lanes: Sequence[int]) -> ir.Value:
-    return builder.shuffle_vector(x, x, ir.Constant(ir.VectorType(I32, len(lanes)), list(lanes)))
+def emit_shuffle(builder: ir.IRBuilder, x: ir.Value, y: ir.Value, lanes: list[int]) -> ir.Value:
+    return builder.shuffle_vector(x, y, ir.Constant(ir.VectorType(I32, len(lanes)), lanes))
 
 
 def emit_vector(builder: ir.IRBuilder, scalars: list[ir.Value]) -> ir.Value:
@@ -180,14 +180,17 @@ def emit_where(builder: ir.IRBuilder, condition: ir.Value, x: ir.Value, y: ir.Va
     return builder.select(builder.fcmp_unordered("!=", condition, make_constant(x, 0)), x, y)
 
 
-def emit_lane_sum(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
-    """Return the sum of the lanes. Each step adds one half of them to the other half."""
-    while width := x.type.count // 2:
-        low, high = (emit_shuffle(builder, x, range(start, start + width)) for start in (0, width))
-        x = builder.fadd(
-            low, emit_fence(builder, high)
-        )  # or else LLVM takes x86's slower horizontal addition
-    return x
+def emit_lane_sums(builder: ir.IRBuilder, rows: list[ir.Value]) -> list[ir.Value]:
+    """Return each row's sum. Each step adds one half of a row's lanes to the other, for two rows at once."""
+    width = rows[0].type.count
+    while width := width // 2:
+        pairs = list(zip(rows[::2], rows[1::2] or rows, strict=True))
+        lanes = range(rows[0].type.count * min(len(rows), 2))
+        halves = [[lane for lane in lanes if lane // width % 2 == half] for half in (0, 1)]
+        shuffled = [[emit_shuffle(builder, x, y, half) for half in halves] for x, y in pairs]
+        # The fence keeps LLVM from choosing x86's horizontal addition, which is shorter but slower.
+        rows = [builder.fadd(x, emit_fence(builder, y)) for x, y in shuffled]
+    return [emit_shuffle(builder, rows[0], rows[0], [lane]) for lane in range(rows[0].type.count)]
 
 
 # By NumPy's name. Any other function is called once for each lane.

@@ -65,7 +65,7 @@ def broadcast_rows(builder: ir.IRBuilder, rows: Rows, row_count: int, lane_count
     if len(rows) not in (1, row_count) or rows[0].type.count not in (1, lane_count):
         raise UnsupportedStatementError("the values of several samples or units are assigned to one item")
     if rows[0].type.count < lane_count:
-        rows = [emit_shuffle(builder, row, [0] * lane_count) for row in rows]
+        rows = [emit_shuffle(builder, row, row, [0] * lane_count) for row in rows]
     return rows * (row_count // len(rows))
 
 
@@ -213,7 +213,7 @@ def define_formula(function: Callable[..., float]) -> Callable[..., Any]:
 
 sum_lanes = define_builtin(
     lambda value: Vector(get_broadcast_type([value]).row_count, 1),
-    create_lowering(lambda context, builder, rows: map_rows(builder, instructions.emit_lane_sum, rows)),
+    create_lowering(lambda context, builder, rows: instructions.emit_lane_sums(builder, rows)),
 )
 round_product = define_builtin(
     lambda value: value,
