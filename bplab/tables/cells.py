@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from math import nan
 from typing import NamedTuple
@@ -73,6 +74,9 @@ def is_number(cell: object) -> bool:
 
 def parse_numbers(cells: pd.Series, decimal: str = ".") -> ParsedNumbers:
     """Parse a column as numbers. `decimal` decides a cell that fits both marks, such as 1.200."""
+    with suppress(ValueError, TypeError):  # a column of plain numbers converts in one call
+        if not is_numeric_dtype(cells) and decimal == "." and "_" not in "".join(cells.tolist()):
+            cells = cells.astype(float)
     if is_numeric_dtype(cells):
         values = cells.to_numpy(dtype=float)
         is_invalid = np.abs(values) > MAX_MAGNITUDE

@@ -6,7 +6,6 @@ import os
 import re
 import zipfile
 from collections import Counter
-from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -111,13 +110,12 @@ def _score_separator(lines: list[str], separator: str) -> float:
 def _split_rows(lines: list[str], separator: str) -> Rows:
     rows = {}
     start = cell_count = 0
-    strip = lru_cache(maxsize=2**16)(str.strip)  # equal cells then share one string
     reader = _parse_csv([*lines, ""], separator)  # the blank line exposes an unclosed quote on the last one
     try:
         for cells in reader:
             if reader.line_num > start + 1:  # a quoted line break, or an unclosed quote
                 next(_parse_csv(lines[start : reader.line_num], separator, strict=True))
-            if any(row := tuple(map(strip, cells))):
+            if any(row := tuple(map(str.strip, cells))):
                 rows[start + 1] = row
             start = reader.line_num
             check_limit(cell_count := cell_count + len(row), MAX_CELLS, N_("cells"))
