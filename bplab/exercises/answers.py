@@ -63,19 +63,8 @@ class Namespace:
 
     @contextmanager
     def _install_stand_ins(self, stand_ins: StandIns) -> Iterator[None]:
-        def wrap_stand_in(function: Callable) -> Callable:
-            def call_stand_in(*args: Any, **kwargs: Any) -> Any:
-                profiler = sys.getprofile()
-                sys.setprofile(None)  # this call into bplab is allowed
-                try:
-                    return function(*args, **kwargs)
-                finally:
-                    sys.setprofile(profiler)
-
-            return call_stand_in
-
         own = {name: self.variables[name] for name in stand_ins if name in self.variables}
-        self.variables.update({name: wrap_stand_in(function) for name, function in stand_ins.items()})
+        self.variables.update(stand_ins)
         try:
             yield
         finally:
@@ -94,8 +83,9 @@ def describe_exception(error: BaseException) -> str:
         return _("it uses ^ for a power, which Python writes as **")
     text = f"{type(error).__name__}: {' '.join(str(error).split())[:300]}".rstrip(".: ")
     frames = traceback.walk_tb(error.__traceback__)
-    if lines := [line for frame, line in frames if frame.f_globals.get("__name__") == "__main__"]:
-        return _("line {line} raised {error}").format(line=lines[-1], error=text)
+    own_frames = [(frame, line) for frame, line in frames if frame.f_globals.get("__name__") == "__main__"]
+    if own_frames and (line := traceback.StackSummary.extract(own_frames)[-1].line):
+        return _("the line `{line}` raised {error}").format(line=line[:60], error=text)
     return _("it raised {error}").format(error=text)
 
 

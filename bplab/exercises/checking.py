@@ -11,7 +11,7 @@ from bplab.exercises import experiment, repair
 from bplab.exercises.answers import Answers, Namespace, StandIns
 from bplab.exercises.comparison import Sample, compute_score
 from bplab.exercises.diagnosis import AnswerDiagnosis
-from bplab.exercises.errors import CallError, IncorrectAnswerError
+from bplab.exercises.errors import IncorrectAnswerError
 from bplab.exercises.registry import EXERCISES
 from bplab.exercises.solutions import HANDOUT_SEED, ExerciseVariant, Solutions
 from bplab.exercises.variants import COMMON_ACTIVATION, get_activation, normalize_id
@@ -56,18 +56,16 @@ def check_answer(
     if name == experiment.NAME:
         student_id = _validate_id(answers.get_value("student_id"))
         return experiment.check_counts(answers, student_id, solutions.compute_edited_counts(student_id))
+    if name == repair.NAME:
+        return repair.check_repair(answers, seed)
     if name not in EXERCISES:
         message = _("There is no check called {name!r}: use one of {names}.")
-        raise ValueError(message.format(name=name, names=", ".join([*EXERCISES, experiment.NAME])))
+        raise ValueError(
+            message.format(name=name, names=", ".join([*EXERCISES, repair.NAME, experiment.NAME]))
+        )
     activation = COMMON_ACTIVATION if student_id is None else get_activation(_validate_id(student_id))
-    variant = solutions.create_variant(name, activation)
     with np.errstate(all="ignore"):
-        if name != repair.NAME or variant.is_edited:
-            return _check_function(variant, answers, seed)
-        try:
-            return repair.check_repair(answers, seed)
-        except CallError as error:
-            raise IncorrectAnswerError(str(error)) from None
+        return _check_function(solutions.create_variant(name, activation), answers, seed)
 
 
 def _check_function(variant: ExerciseVariant, answers: Answers, seed: int | None) -> None:

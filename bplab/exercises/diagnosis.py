@@ -11,7 +11,6 @@ import numpy as np
 from bplab.exercises import reference
 from bplab.exercises.comparison import Sample, compute_score, split_outputs, tabulate_results
 from bplab.exercises.errors import CallError, IncorrectAnswerError
-from bplab.exercises.inputs import InputGenerator
 from bplab.exercises.mutations import list_mistaken_versions
 from bplab.exercises.relations import describe_relation
 from bplab.exercises.solutions import ExerciseVariant
@@ -102,7 +101,7 @@ class AnswerDiagnosis:
         return [relation.format(output=_(", ").join(names)) for relation, names in names_by_relation.items()]
 
     def _describe_other_activation(self) -> list[str]:
-        if self.variant.is_edited or not self.exercise.has_variants:
+        if self.variant.is_edited:
             return []
         for activation in [COMMON_ACTIVATION, *ACTIVATIONS]:
             if self._is_like(bind_activation(vars(reference), activation)[self.exercise.name]):
@@ -114,10 +113,9 @@ class AnswerDiagnosis:
     def _describe_special_case(self) -> list[str]:
         """Describe the first special case in which the answer is right."""
         rng = np.random.default_rng(0)
-        failed_settings = [self.exercise.scored_cases[sample.case] for sample in self.failed]
         for description, settings in {} if self.variant.is_edited else self.exercise.special_cases.items():
-            generators = (InputGenerator.draw(rng, **case | settings) for case in failed_settings)
-            if all(self.variant.create_sample("", item).call(self.answer).is_correct for item in generators):
+            cases = (self.exercise.scored_cases[sample.case] | settings for sample in self.failed)
+            if all(self.variant.create_sample(rng, "", case).call(self.answer).is_correct for case in cases):
                 return [_(description)]
         return []
 

@@ -30,8 +30,11 @@ class IncorrectAnswerError(AssertionError):
         example: str = "",
         score: float = 0,
     ):
-        self.reason, self.hints, self.later_mistakes = reason, list(hints), list(later_mistakes)
-        self.example, self.score = example, score
+        self.reason = reason
+        self.hints = list(hints)
+        self.later_mistakes = list(later_mistakes)
+        self.example = example
+        self.score = score
         lines = [_("Not right yet: {reason}.").format(reason=reason), *hints, example]
         if later_mistakes:
             lines.append(_("Mistakes left after this one: {count}.").format(count=len(later_mistakes)))

@@ -69,15 +69,9 @@ def check_counts(answers: Answers, student_id: str, edited_counts: list[float] |
     if actual[::-1] == expected:
         reason = _("the two counts are swapped")
         hint = _("Standard BP, which steps after every sample, comes first.")
-    elif actual[0] == actual[1] and any(is_right):
-        reason = _("both runs use the same kind of BP")
-        hint = _("The two runs differ in batch_size.")
     elif actual[0] == actual[1]:
-        reason = _("neither run stops early")
-        hint = _("Pass target_error to stop as soon as E is small enough.")
-    elif all(abs(count - right) == 1 for count, right in zip(actual, expected, strict=True)):
-        reason = _("both counts are off by one")
-        hint = _("Take each count from the run's .epochs.")
+        reason = _("the two counts are equal")
+        hint = _("The two runs differ in batch_size, and each stops at its target_error.")
     else:
         reason = _("neither count is the one for your id")
         if is_right[0]:

@@ -92,19 +92,3 @@ def train_network(
             W2 = W2 - eta * dW2
             b2 = b2 - eta * db2
     return W1, b1, W2, b2
-
-
-def pick_melons(train: Array, test: Array, new: Array) -> tuple:
-    columns = [1, 2]
-    mean = train[:, columns].mean(axis=0)
-    sd = train[:, columns].std(axis=0)
-    x = (train[:, columns] - mean) / sd
-    x_test = (test[:, columns] - mean) / sd
-    x_new = (new[:, columns] - mean) / sd
-    w, theta = np.zeros(len(columns)), 0
-    for _epoch in range(20):
-        g = train[:, 3] - logistic(x @ w - theta)
-        w, theta = w + g @ x / len(x), theta - g.mean()
-    accuracy = np.mean((logistic(x_test @ w - theta) > 0.5) == test[:, 3])
-    outputs = logistic(x_new @ w - theta)
-    return accuracy, outputs

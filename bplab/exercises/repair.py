@@ -4,7 +4,7 @@ import numpy as np
 
 from bplab.exercises.answers import Answers
 from bplab.exercises.comparison import Sample
-from bplab.exercises.errors import IncorrectAnswerError
+from bplab.exercises.errors import CallError, IncorrectAnswerError
 from bplab.i18n import N_, _
 
 NAME = "pick_melons"
@@ -38,14 +38,17 @@ SCORES_TRAINING_ROWS = (
 )
 
 
+@np.errstate(all="ignore")
 def check_repair(answers: Answers, seed: int | None) -> None:
     """Raise IncorrectAnswerError unless all five faults are gone. Each repair earns a fifth of the points."""
 
     def run_program(train: np.ndarray, test: np.ndarray, new: np.ndarray) -> tuple[float, np.ndarray]:
         call = Sample("", (train, test, new[:, :GOOD]), {}, [np.zeros(()), np.zeros(len(new))])
-        accuracy, outputs = call.call(lambda *tables: answers.call_function(NAME, tables, {}, {})).actual
+        call = call.call(lambda *tables: answers.call_function(NAME, tables, {}, {}))
+        accuracy, outputs = call.actual
+        if isinstance(call.result, CallError):
+            raise IncorrectAnswerError(str(call.result))
         if accuracy is None or outputs is None or (accuracy.shape, outputs.shape) != ((), (len(new),)):
-            answers.call_function(NAME, call.inputs, {}, {})  # an exception says more than the result's form
             raise IncorrectAnswerError(_("it should return the accuracy, and one output for each new melon"))
         return float(accuracy), outputs
 

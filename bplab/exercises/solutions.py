@@ -2,6 +2,7 @@
 
 import base64
 import copy
+import re
 import zlib
 from dataclasses import dataclass, field
 from itertools import takewhile
@@ -12,7 +13,7 @@ import numpy as np
 from bplab.exercises import experiment, reference
 from bplab.exercises.answers import StandIns
 from bplab.exercises.comparison import Sample, is_close, split_outputs
-from bplab.exercises.inputs import InputGenerator
+from bplab.exercises.inputs import draw_inputs
 from bplab.exercises.registry import EXERCISES, Exercise
 from bplab.exercises.values import dump_json, load_json
 from bplab.exercises.variants import ACTIVATIONS, COMMON_ACTIVATION, HiddenActivation, bind_activation
@@ -38,14 +39,18 @@ class ExerciseVariant:
         return {name: self.namespace[name] for name in earlier_names}
 
     def create_samples(self, seed: int | None) -> list[Sample]:
-        generators = self.exercise.draw_generators(np.random.default_rng(seed))
-        return self.stored_samples or [self.create_sample(case, generator) for case, generator in generators]
+        rng = np.random.default_rng(seed)
+        return self.stored_samples or [
+            self.create_sample(rng, *case) for case in self.exercise.list_settings()
+        ]
 
-    def create_sample(self, case: str, generator: InputGenerator) -> Sample:
-        inputs = self.exercise.create_inputs(generator)
-        sizes = {name: getattr(generator, name) for name in self.exercise.size_names}
+    def create_sample(self, rng: np.random.Generator, case: str, settings: dict) -> Sample:
+        values = draw_inputs(rng, self.exercise.name, settings)
+        inputs = tuple(values[name] for name in self.exercise.parameter_names)
         result = self.namespace[self.exercise.name](*copy.deepcopy(inputs))  # it may work in place
-        return Sample(case, inputs, sizes, split_outputs(result, len(self.exercise.output_names)))
+        return Sample(
+            case, inputs, {"m": values["m"]}, split_outputs(result, len(self.exercise.output_names))
+        )
 
 
 @dataclass
@@ -113,27 +118,13 @@ def run_solutions(cells: list[str], checks: dict[str, bool]) -> Solutions:
 
 
 def _execute_cells(cells: list[str]) -> Solutions:
-    from IPython.core.inputtransformer2 import TransformerManager
-
-    class TimingShell:
-        """Runs the code inside timing magics, and ignores all other magics and shell commands."""
-
-        def run_line_magic(self, magic: str, line: str = "", cell: str = "") -> object:
-            if magic not in ("time", "capture"):
-                return None
-            try:
-                code = compile(cell or line, "<solution>", "eval")
-            except SyntaxError:
-                code = compile(cell or line, "<solution>", "exec")
-            return eval(code, solutions.namespace)
-
-        run_cell_magic = system = run_line_magic
-
     silent_functions = dict.fromkeys(["print", "display"], lambda *args, **kwargs: None)
-    solutions = Solutions({"__name__": "solutions", "get_ipython": TimingShell, **silent_functions})
+    solutions = Solutions({"__name__": "solutions", **silent_functions})
     for source in cells:
         try:
-            code = compile(TransformerManager().transform_cell(source), "<solution>", "exec")
+            code = compile(
+                re.sub(r"(?m)^(%time )|^[%!].*", "", source), "<solution>", "exec"
+            )  # without magics
             exec(code, solutions.namespace)
         except Exception as error:
             message = _("The source notebook's cell that starts {start!r} raised {error!r}: correct it.")

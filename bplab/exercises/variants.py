@@ -102,5 +102,6 @@ def bind_activation(namespace: dict, activation: HiddenActivation) -> dict:
         if isinstance(value, FunctionType) and value.__globals__ is namespace:
             bound[name] = FunctionType(value.__code__, bound, name, value.__defaults__, value.__closure__)
             bound[name].__kwdefaults__ = value.__kwdefaults__
+    bound["__name__"] = "bplab.stand_ins"  # an answer may call these, unlike those of `reference` itself
     bound.update(hidden=activation, hidden_slope=activation.compute_derivative)
     return bound

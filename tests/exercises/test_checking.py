@@ -12,7 +12,7 @@ from bplab.exercises import check, get_activation, reference, seed_of
 from bplab.exercises.answers import Namespace
 from bplab.exercises.checking import check_answer
 from bplab.exercises.errors import IncorrectAnswerError
-from bplab.exercises.inputs import InputGenerator
+from bplab.exercises.inputs import draw_inputs
 from bplab.exercises.mutations import list_mistaken_versions
 from bplab.exercises.registry import EXERCISES
 from bplab.exercises.solutions import Solutions
@@ -34,7 +34,7 @@ def find_error(name, *cells, student_id=None, seed=0):
         return error
 
 
-@pytest.mark.parametrize("name", EXERCISES)
+@pytest.mark.parametrize("name", [*EXERCISES, "pick_melons"])
 def test_check_accepts_right_answer_on_any_inputs(name):
     assert [find_error(name, repair_program(), seed=seed) for seed in range(5)] == [None] * 5
 
@@ -191,7 +191,7 @@ def test_check_shows_inputs_that_reproduce_unnamed_mistake():
         ("return x, x", "b should have shape"),
         ("return 'b', 'y'", "made of numbers"),
         ("return gamma * np.nan, theta", "b came out as NaN"),
-        ("return y", "line 2 raised NameError"),
+        ("return y", "raised NameError"),
         ("raise SystemExit", "SystemExit"),
         ("return bp.Logistic(a).derivative(x @ v - gamma), theta", "with bplab"),
         ("return bp.train(bp.Network([2, 1]), bp.xor(), epochs=1), theta", "with bplab"),
@@ -207,7 +207,7 @@ def test_check_explains_malformed_answer(body, words):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", EXERCISES)
+@pytest.mark.parametrize("name", [*EXERCISES, "pick_melons"])
 def test_check_scores_invalid_output_zero(name):
     for value in [
         "0.123",
@@ -258,6 +258,11 @@ def test_check_draws_fresh_inputs_and_writes_nothing_to_stderr(capsys, recwarn):
     assert capsys.readouterr() == ("✓ output_term is right.\n" * 2, "")
 
 
+def draw_arguments(name):
+    values = draw_inputs(np.random.default_rng(0), name, {"loss": "squared"})
+    return [values[parameter] for parameter in EXERCISES[name].parameter_names]
+
+
 def differentiate(compute_error, parameters):
     """Return the central finite differences of compute_error(*parameters), one array for each parameter."""
     derivatives = [np.zeros_like(parameter) for parameter in parameters]
@@ -271,7 +276,7 @@ def differentiate(compute_error, parameters):
 
 
 def test_reference_step_matches_finite_differences():
-    x, y, *parameters, a, eta = InputGenerator.draw(np.random.default_rng(0)).create_step_inputs()
+    x, y, *parameters, a, eta = draw_arguments("bp_step")
 
     def compute_error(v, gamma, w, theta):
         b = 1 / (1 + np.exp(-a * (x @ v - gamma)))
@@ -287,7 +292,7 @@ def test_reference_step_matches_finite_differences():
 @pytest.mark.parametrize("loss", ["squared", "cross-entropy"])
 @pytest.mark.parametrize("activation", [COMMON_ACTIVATION, *ACTIVATIONS[::5]], ids=range(9))
 def test_reference_gradients_match_finite_differences(activation, loss):
-    X, Y, *parameters, _ = InputGenerator.draw(np.random.default_rng(0)).create_gradient_inputs()
+    X, Y, *parameters, _ = draw_arguments("gradients")
 
     def compute_error(W1, b1, W2, b2):
         A = 1 / (1 + np.exp(-(W2 @ activation(W1 @ X + b1) + b2)))

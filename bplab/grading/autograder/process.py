@@ -119,13 +119,12 @@ class WorkerProcess:
         self.max_megabytes = self._measure_usage()[1] + limits.megabytes
         self.start_timer()
 
-    def start_timer(self, extra_seconds: float = 0) -> None:
-        self.seconds = self.limits.seconds + extra_seconds
-        self.cpu_deadline = self._measure_usage()[0] + self.seconds
-        self.wall_deadline = time.monotonic() + WALL_CLOCK_FACTOR * self.seconds
+    def start_timer(self) -> None:
+        self.cpu_deadline = self._measure_usage()[0] + self.limits.seconds
+        self.wall_deadline = time.monotonic() + WALL_CLOCK_FACTOR * self.limits.seconds
 
-    def send_request(self, request: list, handle_callback: Callable[..., list | None]) -> list:
-        """Return the reply. Each callback that precedes it goes to `handle_callback`, which may answer it."""
+    def send_request(self, request: list, handle_callback: Callable[..., list]) -> list:
+        """Return the reply. `handle_callback` answers each call that the worker makes before it."""
         replies: queue.SimpleQueue[list | str] = queue.SimpleQueue()
         too_long, crashed = _("it returned far too much"), _("it crashed Python")
 
@@ -134,8 +133,7 @@ class WorkerProcess:
             try:
                 self._write(request)
                 while (message := load_json(line := self.replies.readline(MAX_MESSAGE_BYTES)))[0] == "call":
-                    if response := handle_callback(*message[1:]):
-                        self._write(response)
+                    self._write(handle_callback(*message[1:]))
                 replies.put(list(message))
             except Exception:  # a closed pipe, or a line that is not a message
                 replies.put(too_long if len(line) == MAX_MESSAGE_BYTES else crashed)
@@ -173,7 +171,7 @@ class WorkerProcess:
         is_late = seconds > self.cpu_deadline or time.monotonic() > self.wall_deadline
         if is_late or self.launcher.interrupt_event.is_set():
             message = _("it ran out of time ({limit:g} s), perhaps in an endless loop")
-            return message.format(limit=self.seconds)
+            return message.format(limit=self.limits.seconds)
         return ""
 
     def _measure_usage(self) -> tuple[float, float]:

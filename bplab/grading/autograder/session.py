@@ -1,24 +1,25 @@
 """A running notebook. After a crash or a timeout it is rebuilt without the statement at fault."""
 
+import ast
 import os
 import shutil
 import tempfile
 import time
-from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from IPython.core.inputtransformer2 import TransformerManager
+
 from bplab.exercises.answers import StandIns
 from bplab.exercises.errors import CallError, IncorrectAnswerError
-from bplab.exercises.experiment import NAME as EXPERIMENT_NAME
 from bplab.exercises.values import normalize_value
 from bplab.grading.autograder.process import Launcher, Limits, WorkerProcess, WorkerStoppedError
 from bplab.i18n import _
 
-COMPILE_SECONDS = 30  # extra for a statement of exercise 9, which may have to compile the engine
 NOTEBOOK_TIMEOUT_FACTOR = 60  # a whole notebook's wall-clock time, as a multiple of `Limits.seconds`
+STARTUP_SECONDS = 60  # the first worker may have to compile the engine
 MAX_TEXT_LENGTH = 500
 
 
@@ -39,16 +40,15 @@ class Session:
     default_id: str
     worker: WorkerProcess | None = None
     scratch_directory: str = ""
-    history: list[CodeCell] = field(default_factory=list)
-    errors: dict[CodeCell, str] = field(default_factory=dict)  # each cell's first error
+    history: list[CodeCell] = field(default_factory=list)  # the statements that have run
+    errors: dict[CodeCell, str] = field(default_factory=dict)  # each statement's first error
     undefined_names: set[str] = field(default_factory=set)
     # Failures that may not occur on the student's computer: in a cell, and since `start_check`.
     cell_failures: dict[CodeCell, str] = field(default_factory=dict)
     check_failure: str = ""
 
     def __post_init__(self) -> None:
-        self.deadline = time.monotonic() + NOTEBOOK_TIMEOUT_FACTOR * self.limits.seconds + COMPILE_SECONDS
-        self.skipped_statements: dict[CodeCell, list[int]] = defaultdict(list)  # 0 stands for the whole cell
+        self.deadline = time.monotonic() + NOTEBOOK_TIMEOUT_FACTOR * self.limits.seconds + STARTUP_SECONDS
 
     def close(self) -> None:
         if self.worker:
@@ -61,9 +61,15 @@ class Session:
         return self.launcher.interrupt_event.is_set() or time.monotonic() > self.deadline
 
     def run_cell(self, cell: CodeCell) -> None:
-        self._restore_worker()
-        self.history.append(cell)
-        self._execute_cell(cell)
+        """Run one top-level statement at a time, so that an error loses only that statement."""
+        try:
+            sources = list(map(ast.unparse, ast.parse(TransformerManager().transform_cell(cell.source)).body))
+        except (SyntaxError, ValueError, RecursionError, MemoryError):  # the worker reports it
+            sources = [cell.source]
+        for source in sources:
+            self._restore_worker()
+            self.history.append(cell._replace(source=source))
+            self._run_statement(self.history[-1])
 
     def start_check(self) -> None:
         """Give the next check its full time."""
@@ -113,8 +119,8 @@ class Session:
             self.scratch_directory = tempfile.mkdtemp(dir=self.launcher.directory.name)
             start_message = [self.scratch_directory, self._copy_student_directory(), self.default_id]
             worker = self.worker = WorkerProcess(self.launcher, self.limits, start_message)
-            for cell in self.history:
-                self._execute_cell(cell)
+            for statement in list(self.history):
+                self._run_statement(statement)
             worker.start_timer()
         return self.worker
 
@@ -132,29 +138,20 @@ class Session:
         target.mkdir(parents=True, exist_ok=True)
         return str(target)
 
-    def _execute_cell(self, cell: CodeCell) -> None:
-        skipped_indices = self.skipped_statements[cell]
-        if 0 in skipped_indices or self.is_expired or not (worker := self.worker):
+    def _run_statement(self, statement: CodeCell) -> None:
+        if self.is_expired or not self.worker:
             return
-        statement_index = 0
-
-        def start_statement(index: int) -> None:
-            nonlocal statement_index
-            statement_index = int(index)
-            if not self.is_expired:
-                worker.start_timer(COMPILE_SECONDS if EXPERIMENT_NAME in cell.source else 0)
-
-        worker.start_timer()
+        self.worker.start_timer()
         try:
-            reply = worker.send_request(["run_statements", cell.source, skipped_indices], start_statement)
+            reply = self.worker.send_request(["run_statement", statement.source], list)
         except WorkerStoppedError as error:
             self.close()
-            skipped_indices.append(0 if statement_index in skipped_indices else statement_index)
+            self.history.remove(statement)
             reply = ["errors", [(error.reason, True, "")]]
         with suppress(ValueError, TypeError, LookupError):  # the student's code can write any reply
             for text, depends_on_environment, name in reply[1]:
-                message = _("in cell {number}, {error}").format(number=cell.number, error=text)
-                self.errors.setdefault(cell, message[:MAX_TEXT_LENGTH])
+                message = _("in cell {number}, {error}").format(number=statement.number, error=text)
+                self.errors.setdefault(statement, message[:MAX_TEXT_LENGTH])
                 self.undefined_names.add(name)
                 if depends_on_environment:
-                    self.cell_failures.setdefault(cell, message[:MAX_TEXT_LENGTH])
+                    self.cell_failures.setdefault(statement, message[:MAX_TEXT_LENGTH])

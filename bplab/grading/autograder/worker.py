@@ -16,7 +16,6 @@ import threading
 from collections.abc import Callable
 from importlib import import_module
 from types import ModuleType
-from typing import Any
 
 import numpy as np
 from IPython.core.async_helpers import get_asyncio_loop
@@ -31,7 +30,7 @@ from bplab.grading.autograder.confinement import confine_process
 
 
 class Worker(InteractiveShell):
-    """An IPython shell that answers the grader's requests. An error in a cell loses only its statement."""
+    """An IPython shell that answers the grader's requests. It shows nothing."""
 
     def serve_requests(self, input_descriptor: int, output_descriptor: int) -> None:
         requests = os.fdopen(input_descriptor, "rb")
@@ -71,12 +70,12 @@ class Worker(InteractiveShell):
         self.replies.write(dump_json(list(message)).encode() + b"\n")
         self.replies.flush()
 
-    def run_statements(self, source: str, skipped_indices: list[int]) -> tuple:
+    def run_statement(self, source: str) -> tuple:
         """Reply with each error: its text, whether the environment may be its cause, and any missing name."""
-        self.skipped_indices = skipped_indices
-        self.statement_index = 0
         self.errors: list[BaseException] = []
         self.run_cell(source)
+        if self.default_id and not str(self.user_ns.get("student_id", "")).strip():
+            self.user_ns["student_id"] = self.default_id
         return "errors", [
             (describe_exception(error), depends_on_environment(error), str(getattr(error, "name", "")))
             for error in self.errors
@@ -100,17 +99,6 @@ class Worker(InteractiveShell):
             return value
 
         return call_grader
-
-    async def run_ast_nodes(self, nodes: list, name: str, interactivity: str = "", **options: Any) -> bool:  # type: ignore[override]
-        for node in nodes:
-            self.statement_index += 1
-            if self.statement_index not in self.skipped_indices:
-                self.send_message("call", self.statement_index)
-                mode = interactivity if node is nodes[-1] else "none"
-                await super().run_ast_nodes([node], name, mode, **options)
-            if self.default_id and not str(self.user_ns.get("student_id", "")).strip():
-                self.user_ns["student_id"] = self.default_id
-        return False
 
     def showtraceback(self, *args: object, **kwargs: object) -> None:
         self.errors += filter(None, [sys.exception()])
@@ -140,7 +128,8 @@ def create_worker() -> Worker:
     for name in [name for name in sys.modules if name.startswith(("bplab.exercises", "bplab.grading"))]:
         del sys.modules[name]
     import_module("bplab.exercises")
-    return Worker.instance(config=Config({"HistoryManager": {"enabled": False}}), ipython_dir=os.getcwd())
+    config = Config({"HistoryManager": {"enabled": False}})
+    return Worker.instance(config=config, ipython_dir=os.getcwd(), ast_node_interactivity="none")
 
 
 def serve_forks(worker: Worker) -> None:
