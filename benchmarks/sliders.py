@@ -25,19 +25,17 @@ INTERACT_CELL = """
 import matplotlib.pyplot as plt
 from ipywidgets import SelectionSlider, interact
 import bplab as bp
-from bplab.plots import dashboard
-from bplab.widgets.choices import RATES
-from bplab.widgets.frames import render_panels
-from bplab.widgets.scene import Trainer
+from bplab.widgets.explorer.settings import RATES
+from bplab.widgets.panels import render_panels
+from bplab.widgets.static_image import FIGURE_SIZE, draw_panels
 
 explorer = bp.explore({}).wait()
 
 @interact(rate=SelectionSlider(options=RATES, value=0.1, description="learning rate η"))
 def redraw(rate):
-    settings = explorer.settings.change(rate=rate)
-    scene = Trainer(settings, explorer.scene.problem).advance().get_scene()
-    figure = plt.figure(figsize=(dashboard.WIDTH, dashboard.PANEL_HEIGHT), dpi=100)
-    dashboard.draw_dashboard(figure, render_panels(scene, settings.epochs))
+    run_state = explorer.state.create_run_state(explorer.state.config.change(rate=rate))
+    end = run_state.advance().get_snapshot()
+    draw_panels(plt.figure(figsize=FIGURE_SIZE, dpi=100), render_panels(end, end.epoch, {}), end.net)
     plt.show()
 """
 CLOCK_SCRIPT = """
@@ -84,7 +82,7 @@ def measure_cell(lab, cell):
         move_delays.append(measure_delay(page, IDLE_MILLISECONDS))
     jump_delays, drag_delays = [], []
     track = find_slider(page, RATE_LABEL).locator(".noUi-base").bounding_box()
-    for step in [35, 20, 38, 23, 32, 17, 29]:  # too far apart to be prefetched
+    for step in [35, 20, 38, 23, 32, 17, 29]:
         page.mouse.click(track["x"] + track["width"] * step / 60, track["y"] + track["height"] / 2)
         jump_delays.append(measure_delay(page, IDLE_MILLISECONDS))
     for _ in range(3):

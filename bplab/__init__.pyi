@@ -45,10 +45,10 @@ from .tables.table import wine as wine
 from .training import Run as Run
 from .training import Trial as Trial
 from .training import train as train
-from .widgets.explorer import explore as explore
+from .widgets.explorer.widget import explore as explore
 from .widgets.forms import melon_form as melon_form
 from .widgets.forms import upload_form as upload_form
-from .widgets.microscope import microscope as microscope
+from .widgets.microscope.widget import microscope as microscope
 from .worked_example import explain_step as explain_step
 
 __version__: str

@@ -24,16 +24,15 @@ def list_stages(net: Network) -> list[Stage]:
         sentence = _("Each unit sums its weighted inputs, subtracts its threshold, and applies {name}.")
         title = _("Forward: {layer}").format(layer=name)
         forward.append(Stage("forward", layer, title, "5.3", sentence.format(name=activation.label)))
-        title = _("Backward: {layer}").format(layer=name)
         if layer == last_layer:
             sentence = _("An output's gradient term g says how fast the error falls as its net input rises.")
-            backward.append(Stage("backward", layer, title, "5.10", sentence))
         else:
             sentence = _(
                 "A hidden unit gathers the next layer's gradient terms through its weights. "
                 "That sum times its derivative is its own gradient term e."
             )
-            backward.append(Stage("backward", layer, title, "5.15", sentence))
+        title = _("Backward: {layer}").format(layer=name)
+        backward.append(Stage("backward", layer, title, "5.10" if layer == last_layer else "5.15", sentence))
     error = _("The error compares the outputs with their targets.")
     update = _("Each weight changes by η × its unit's gradient term × its input. A threshold's input is −1.")
     return [

@@ -61,7 +61,7 @@ def record_tour(page):
     recorder.move_pointer(page.get_by_role("button", name="Play"), 0.7, 0.7)
     recorder.record_frame(900)
     epochs = [(0.025 + 0.95 * epoch / 100,) for epoch in (0, 1, 2, 3, 5, 8, 15, 40, 100)]
-    recorder.record_drag(page.get_by_role("slider", name="epoch", exact=True), epochs, 280)
+    recorder.record_drag(page.get_by_role("slider", name="showing epoch", exact=True), epochs, 280)
     for v in (0.08, 0.36, 0.64):
         recorder.move_pointer(network, 0.48, v)
         recorder.record_frame(800)

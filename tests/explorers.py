@@ -17,8 +17,17 @@ def send_event(widget, event_type, **arguments):
     return getattr(widget, "wait", lambda: widget)().view.frame
 
 
+def draw_point(explorer, position, label):
+    return send_event(explorer, "edit_points", position=position, label=label, radii=None, is_drag=False)
+
+
+def erase_points(explorer, position=(0, 0), radius=9):
+    radii = radius, radius
+    return send_event(explorer, "edit_points", position=position, label=None, radii=radii, is_drag=False)
+
+
 def get_messages(widget, level):
-    return " ".join(message["text"] for message in widget.view.frame["messages"] if message["level"] == level)
+    return " ".join(message.text for message in widget.view.frame["messages"] if message.level == level)
 
 
 def strip_tags(html):

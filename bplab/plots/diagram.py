@@ -1,6 +1,7 @@
 """A network as circles and lines, from its inputs on the left to its outputs on the right."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -61,6 +62,7 @@ class NetworkDiagram:
         self.centers: list[np.ndarray] = []
         self.diameters: list[float] = []
         width, height = np.array(ax.bbox.size) * 72 / ax.figure.dpi
+        font_size = min(8, width / 6 / len(net.sizes))
         for layer, size in enumerate(net.sizes):
             x, row_count = layer / len(net.weights), max(size, min_rows)
             y = 0.5 - (np.arange(size) - (size - 1) / 2) / row_count
@@ -69,12 +71,8 @@ class NetworkDiagram:
             self.diameters.append(diameter)
             outline: dict[str, Any] = {"mfc": "white", "mec": style.INK, "mew": min(1, diameter / 10)}
             ax.plot(*self.centers[-1].T, "o", ms=diameter, zorder=3, clip_on=False, **outline)
-            caption = format_layer_name(net, layer) + (
-                f"\n({size:,})" if diameter < MIN_NAMED_DIAMETER else ""
-            )
-            self._draw_text(
-                (x, -0.01), caption, min(8, width / 6 / len(net.sizes)), color=style.GREY, va="top"
-            )
+            count = f"\n({size:,})" if diameter < MIN_NAMED_DIAMETER else ""
+            self._draw_text((x, 0), format_layer_name(net, layer) + count, font_size, c=style.GREY, va="top")
         name_width = 0.0  # as a fraction of the Axes
         if names is not None and len(names) <= MAX_NAMES:
             font_size = min(8.5, 0.85 * height / len(names))
@@ -109,9 +107,7 @@ class NetworkDiagram:
         """Highlight one weight, and every path from its unit to the outputs."""
         starts = self.centers[layer + 1][[unit]]
         highlight: dict[str, Any] = {"color": style.HIGHLIGHT, "zorder": 2, "clip_on": False}
-        self.ax.plot(
-            *starts.T, "o", ms=self.diameters[layer + 1] + (10 if source is None else 5), **highlight
-        )
+        self.ax.plot(*starts.T, "o", ms=self.diameters[layer + 1] + 7, **highlight)
         if source is not None:
             self.ax.plot(*np.vstack([self.centers[layer][source], starts]).T, lw=4, **highlight)
         for centers in self.centers[layer + 2 :]:
@@ -159,10 +155,7 @@ class NetworkDiagram:
                 self._draw_text(center, text, size, offset, bbox=LABEL_BOX)
                 occupied += [center * scale + offset + (size * step, 0) for step in range(-2, 3)]
         for layer, w in enumerate(net.weights):
-            lines = [
-                (self.centers[layer][i] * scale, self.centers[layer + 1][j] * scale)
-                for i, j in np.ndindex(w.shape)
-            ]
+            lines = np.array(list(product(*self.centers[layer : layer + 2]))) * scale
             for index, value in enumerate(w.flat):
                 text = format_number(value, digits)
                 footprint = _find_room(lines, index, 0.5 * size * len(text), size, occupied)
@@ -178,7 +171,7 @@ class NetworkDiagram:
         return self.ax.annotate(text, tuple(xy), offset, textcoords="offset points", size=size, **options)
 
 
-def _find_room(lines: list[Any], index: int, length: float, height: float, occupied: list[Any]) -> np.ndarray:
+def _find_room(lines: Any, index: int, length: float, height: float, occupied: list[Any]) -> np.ndarray:
     """Return points along a label on lines[index], clear of `occupied` and far from the other lines."""
     starts, ends = np.swapaxes(lines, 0, 1)
     directions = (ends - starts) / np.hypot(*(ends - starts).T)[:, None]

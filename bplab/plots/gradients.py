@@ -1,26 +1,22 @@
 """The size of the gradient in each layer of a deep network."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from bplab.datasets.dataset import Dataset
+import bplab as bp
 from bplab.i18n import _
 from bplab.i18n.notebook_translation import tr
 from bplab.plots import style
+from bplab.verify import gradients
 
-if TYPE_CHECKING:
-    from bplab.components.losses import Loss
-    from bplab.network import Network
-
-    Networks = Network | Sequence[Network]
+Networks = bp.Network | Sequence[bp.Network]
 
 
 def gradient_norms(
-    ax: Axes, networks: "Networks | Mapping[str, Networks]", data: Dataset, loss: "str | Loss" = "squared"
+    ax: Axes, networks: Networks | Mapping[str, Networks], data: bp.Dataset, loss: str | bp.Loss = "squared"
 ) -> None:
     """Draw the norm of each layer's gradient on `data`, on a log scale.
 
@@ -32,14 +28,11 @@ def gradient_norms(
     data : Dataset
     loss : str or Loss
     """
-    from bplab.verify import gradients  # here, so that other plots do not load the engine
-
     groups, handles = networks if isinstance(networks, Mapping) else {"": networks}, []
     for index, group in enumerate(groups.values()):
-        norms = np.array(
-            [gradients(net, data, loss).norms for net in (group if isinstance(group, Sequence) else [group])]
-        )
-        layers, color = np.arange(1, norms.shape[1] + 1), style.LINE_COLORS[index % len(style.LINE_COLORS)]
+        members = group if isinstance(group, Sequence) else [group]
+        norms = np.array([gradients(net, data, loss).norms for net in members])
+        layers, color = np.arange(1, norms.shape[1] + 1), style.get_line_color(index)
         marker = style.CLASS_MARKERS[index % len(style.CLASS_MARKERS)]
         ax.fill_between(layers, norms.min(axis=0), norms.max(axis=0), color=color, alpha=0.15, lw=0)
         handles += ax.plot(layers, np.median(norms, axis=0), color=color, marker=marker, ms=4)

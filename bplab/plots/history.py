@@ -7,10 +7,29 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from bplab.i18n import _
+from bplab.i18n import N_, _
 from bplab.i18n.notebook_translation import tr
 from bplab.plots import style
-from bplab.plots.labels import format_column_label
+
+COLUMN_LABELS = {
+    "error": N_("error E"),
+    "test_error": N_("test error E"),
+    "accuracy": N_("accuracy"),
+    "test_accuracy": N_("test accuracy"),
+    "rate": N_("learning rate η"),
+    "epochs_run": N_("epochs run"),
+}
+# Columns and values of the library's tables. They are listed here so that `tr` finds them in the catalog.
+TABLE_LABELS = [
+    N_("predicted"),
+    *(N_("epochs"), N_("units"), N_("rate"), N_("seed"), N_("loss"), N_("activation"), N_("init")),
+    *(N_("error"), N_("test_error"), N_("test_accuracy"), N_("epochs_run"), N_("stop_reason")),
+    *(N_("squared"), N_("cross-entropy"), N_("min"), N_("median"), N_("mean"), N_("max")),
+]
+
+
+def format_column_label(column: str) -> str:
+    return tr(COLUMN_LABELS.get(column, column)).replace("_", " ")
 
 
 def curves(ax: Axes, runs: Any, column: str = "error", test: bool = True, legend: bool = True) -> None:
@@ -24,26 +43,19 @@ def curves(ax: Axes, runs: Any, column: str = "error", test: bool = True, legend
         if column not in run.history:
             message = _("The history has no column {column!r}: choose from {columns}.")
             raise ValueError(message.format(column=column, columns=", ".join(run.history.columns)))
-        color = style.LINE_COLORS[index % len(style.LINE_COLORS)]
-        handles.append(draw_curve(ax, run.history, column, color=color))
+        color = style.get_line_color(index)
+        handles += ax.plot("epoch", column, data=run.history, color=color)
         if test and f"test_{column}" in run.history:
-            test_lines.append(draw_curve(ax, run.history, f"test_{column}", color=color, ls="--", lw=1.2))
+            test_lines += ax.plot("epoch", f"test_{column}", data=run.history, color=color, ls="--", lw=1.2)
     if test_lines:
-        handles += (
-            test_lines if len(labeled_runs) == 1 else [Line2D([], [], color=style.GREY, ls="--", lw=1.2)]
-        )
+        handles.append(test_lines[0] if len(test_lines) == 1 else Line2D([], [], c=style.GREY, ls="--"))
         labels.append(_("test"))
-    draw_frame(ax, column)
-    ax.autoscale_view()
+    label_curve_axes(ax, column)
     if legend and (test_lines or labeled_runs is runs):
         style.add_legend(ax, handles, labels)
 
 
-def draw_curve(ax: Axes, history: Any, column: str, **line_options: Any) -> Line2D:
-    return ax.add_line(Line2D(history["epoch"].to_numpy(), history[column].to_numpy(), **line_options))
-
-
-def draw_frame(ax: Axes, column: str) -> None:
+def label_curve_axes(ax: Axes, column: str) -> None:
     style.label_axes(ax, _("epoch"), format_column_label(column))
     ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
     ax.xaxis.set_major_formatter("{x:,.0f}")

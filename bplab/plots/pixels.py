@@ -23,15 +23,13 @@ def images(ax: Axes, rows: ArrayLike, titles: Sequence[object] = (), columns: in
     array = np.atleast_2d(np.asarray(rows, float))
     side = isqrt(array.shape[1])
     if side * side != array.shape[1]:
-        raise ValueError(
-            _("A row has {count} values, which is not a square number.").format(count=array.shape[1])
-        )
+        raise ValueError(_("A row has {0} values, which is not a square number.").format(array.shape[1]))
     limit, is_signed = float(np.abs(array).max(initial=0)) or 1.0, bool((array < 0).any())
     colors = SIGNED_COLORS if is_signed else "Greys"
     for index, row in enumerate(array):
         left, top = index % columns * PITCH_X, index // columns * PITCH_Y
         extent = left, left + 1, top + 1, top
-        ax.imshow(row.reshape(side, side), colors, vmin=-limit * is_signed, vmax=limit, extent=extent)
+        ax.imshow(row.reshape(side, side), colors, vmin=-limit if is_signed else 0, vmax=limit, extent=extent)
         if index < len(titles):
             title = style.truncate_text(titles[index], 12)
             ax.text(left + 0.5, top - 0.04, title, ha="center", va="bottom", size=8, **style.LITERAL_TEXT)

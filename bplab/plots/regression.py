@@ -1,23 +1,19 @@
 """A regressor's predictions: against the actual labels, and as a curve over one input."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from bplab.estimators.cross_validation import CrossValidation
+from bplab.estimators.models import Model
 from bplab.i18n import _
 from bplab.plots import style
 from bplab.tables.cells import format_list, parse_numbers
 from bplab.tables.reading import TableLike, to_table
 
-if TYPE_CHECKING:
-    from bplab.estimators.models import Model
 
-
-def predictions(ax: Axes, result: "CrossValidation | Model", table: TableLike | None = None) -> None:
+def predictions(ax: Axes, result: CrossValidation | Model, table: TableLike | None = None) -> None:
     """Draw predicted against actual labels. A perfect prediction lies on the diagonal.
 
     Parameters
@@ -40,12 +36,11 @@ def predictions(ax: Axes, result: "CrossValidation | Model", table: TableLike | 
     ax.axline((center, center), slope=1, color=style.INK, lw=1)
     limits = min(ax.get_xlim()[0], ax.get_ylim()[0]), max(ax.get_xlim()[1], ax.get_ylim()[1])
     ax.set(xlim=limits, ylim=limits, aspect="equal")
-    style.label_axes(
-        ax, _("actual {name}").format(name=model.label), _("predicted {name}").format(name=model.label)
-    )
+    labels = _("actual {name}"), _("predicted {name}")
+    style.label_axes(ax, *(label.format(name=model.label) for label in labels))
 
 
-def fitted_curve(ax: Axes, model: "Model", table: TableLike, column: str | None = None) -> None:
+def fitted_curve(ax: Axes, model: Model, table: TableLike, column: str | None = None) -> None:
     """Draw the rows of `table` and the regressor's prediction over one numeric input.
 
     Parameters
@@ -74,11 +69,10 @@ def fitted_curve(ax: Axes, model: "Model", table: TableLike, column: str | None 
     style.label_axes(ax, column, model.label)
 
 
-def _check_regressor(model: "Model") -> None:
+def _check_regressor(model: Model) -> None:
     if model.task != "regression":
-        raise ValueError(
-            _("This plot needs a regression model, but {name} is a class.").format(name=model.label)
-        )
+        message = _("This plot needs a regression model, but {name} is a class.")
+        raise ValueError(message.format(name=model.label))
 
 
 def _draw_samples(ax: Axes, x: ArrayLike, y: ArrayLike) -> None:

@@ -1,71 +1,68 @@
 """Data with any number of inputs: the network's output for each sample."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from bplab.datasets.dataset import Dataset
+import bplab as bp
 from bplab.i18n import _
 from bplab.plots import plane, style
 
-if TYPE_CHECKING:
-    from bplab.network import Network
+GOLDEN_RATIO = 0.618034  # its multiples spread evenly modulo 1
+
+
+class OutputLayout(NamedTuple):
+    points: np.ndarray
+    bounds: np.ndarray  # the lowest and the highest corner of the plot
+    axis_labels: tuple[str, str]
+    line: np.ndarray  # the ends of the decision threshold, or of the diagonal
+    bands: list[np.ndarray]  # for each class, two corners of where it is predicted correctly
 
 
 def outputs(
     ax: Axes,
-    net: "Network",
-    data: Dataset,
-    test: Dataset | None = None,
+    net: bp.Network,
+    data: bp.Dataset,
+    test: bp.Dataset | None = None,
     threshold: float | None = None,
     classes: Sequence[object] | None = None,
 ) -> None:
-    """Draw each sample's output in the row of its true class, or against its explicit target."""
-    draw_frame(ax, net, data, threshold, classes)
-    draw_output_markers(ax, net, data, test)
+    """Draw each sample's output in the row of its true class, or its first against an explicit target."""
+    layout = lay_out_outputs(net, data, threshold)
+    ax.set(xlim=layout.bounds[:, 0], ylim=layout.bounds[:, 1])
+    style.label_axes(ax, *layout.axis_labels)
+    ax.plot(*layout.line.T, color=style.INK, lw=1.5)
+    for label, corners in enumerate(layout.bands):
+        ax.fill_between(corners[:, 0], *corners[:, 1], color=style.get_class_color(label), alpha=0.13, lw=0)
+    if rows := range(0, len(layout.bands), 1 + len(layout.bands) // 16):
+        names = [style.truncate_text(classes[row] if classes else row, 7) for row in rows]
+        ax.set_yticks(rows, names, **style.LITERAL_TEXT)
+    parts = [data] if test is None else [data, test]
+    points = [lay_out_outputs(net, part, threshold).points for part in parts]
+    labels = [np.zeros(len(part), int) if part.labels is None else part.labels for part in parts]
+    plane.draw_markers(ax, np.vstack(points), np.concatenate(labels), len(data))
 
 
-def draw_frame(
-    ax: Axes, net: "Network", data: Dataset, threshold: float | None, classes: Sequence[object] | None
-) -> None:
-    """Draw the part of `outputs` that training does not change."""
+def lay_out_outputs(net: bp.Network, data: bp.Dataset, threshold: float | None) -> OutputLayout:
+    y_hat, k = net.forward(data.x), np.arange(len(data))
     if data.labels is None:
-        low, high = data.targets.min(), data.targets.max()
-        padding = (high - low) / 10 or 1
-        ax.set(xlim=(low - padding, high + padding), ylim=(low - padding, high + padding))
-        ax.axline((low, low), slope=1, color=style.INK, lw=1)
-        style.label_axes(ax, _("output ŷ"), _("target y"))
-        return
-    class_count, (low, high) = max(2, net.sizes[-1]), net.output.targets
+        bounds = plane.compute_bounds(data.targets[:, :1]).repeat(2, axis=1)
+        points = np.column_stack([data.targets[:, 0], y_hat[:, 0]]).clip(*bounds)
+        return OutputLayout(points, bounds, (_("target y"), _("output ŷ")), bounds, [])
     if net.sizes[-1] == 1:
-        split = net.output.midpoint if threshold is None else threshold
-        style.label_axes(ax, _("output ŷ, and the threshold"), _("true class"))
+        x, label = y_hat[:, 0], _("output ŷ, and the threshold")
+        (low, high), split = net.output.targets, net.decision_threshold(threshold)
     else:
+        x, label = plane.compute_margins(net, y_hat)[k, data.labels], _("margin of the true class")
         low, high, split = -1, 1, 0
-        style.label_axes(ax, _("margin of the true class's output (below 0: wrong)"), _("true class"))
-    padding = (high - low) / 20
-    ax.set(xlim=(low - padding, high + padding), ylim=(-0.5, class_count - 0.5))
-    ax.locator_params(axis="x", nbins=6)
-    rows = range(0, class_count, 1 + class_count // 16)
-    ax.set_yticks(
-        rows, [style.truncate_text(classes[c] if classes else c, 7) for c in rows], **style.LITERAL_TEXT
-    )
-    for c in range(class_count):
-        x_range = (low - padding, split) if c == 0 and net.sizes[-1] == 1 else (split, high + padding)
-        ax.fill_between(x_range, c - 0.47, c + 0.47, color=style.get_class_color(c), alpha=0.13, lw=0)
-    ax.axvline(split, color=style.INK, lw=1.5)
-
-
-def draw_output_markers(ax: Axes, net: "Network", data: Dataset, test: Dataset | None) -> None:
-    """Draw the markers of `outputs`. A marker on its class's tint is a correct prediction."""
-    point_count = len(data) + (0 if test is None else len(test))
-    for subset, hollow in [(data, False)] + ([] if test is None else [(test, True)]):
-        y_hat, labels, k = net.forward(subset.x), subset.labels, np.arange(len(subset))
-        if labels is None:
-            x, y, labels = y_hat.ravel(), subset.targets.ravel(), np.indices(y_hat.shape)[1].ravel()
-        else:
-            x = y_hat[:, 0] if net.sizes[-1] == 1 else plane.compute_margins(net, y_hat)[k, labels]
-            y = labels + 0.8 * ((0.618034 * (k - hollow * len(subset)) + 0.5) % 1 - 0.5)  # even jitter
-        plane.draw_markers(ax, np.column_stack([x.clip(*ax.get_xlim()), y]), labels, point_count, hollow)
+    padding, class_count = (high - low) / 20, max(2, net.sizes[-1])
+    bounds = np.array([[low - padding, -0.5], [high + padding, class_count - 0.5]])
+    y = data.labels + 0.8 * ((GOLDEN_RATIO * k + 0.5) % 1 - 0.5)
+    points = np.column_stack([x.clip(low - 0.7 * padding, high + 0.7 * padding), y])
+    bands = [np.array([[split, row - 0.48], [high + padding, row + 0.48]]) for row in range(class_count)]
+    if net.sizes[-1] == 1:
+        bands[0][:, 0] = low - padding, split
+    line = np.column_stack([[split, split], bounds[:, 1]])
+    return OutputLayout(points, bounds, (label, _("true class")), line, bands)

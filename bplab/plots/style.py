@@ -60,17 +60,15 @@ def get_class_color(label: int) -> str:
     return CLASS_COLORS[label % len(CLASS_COLORS)]
 
 
+def get_line_color(index: int) -> str:
+    return LINE_COLORS[index % len(LINE_COLORS)]
+
+
 def truncate_text(text: object, width: int = 24) -> str:
     """Return `text` on one line of at most `width` columns. A Chinese character takes two."""
     line = " ".join(str(text).split())
-    column_ends = list(accumulate(max(0, wcwidth(character)) for character in line))
-    return (
-        line if not column_ends or column_ends[-1] <= width else line[: bisect_left(column_ends, width)] + "…"
-    )
-
-
-def format_subscript(number: int) -> str:
-    return str(number).translate(str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉"))
+    ends = list(accumulate(max(0, wcwidth(character)) for character in line))
+    return line if not ends or ends[-1] <= width else line[: bisect_left(ends, width)] + "…"
 
 
 def label_axes(ax: Axes, x: object, y: object) -> None:

@@ -1,16 +1,13 @@
 """Plots for the derivation: one neuron, and activation functions with their derivatives."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from bplab.components.activations import Activation
 from bplab.i18n import _
 from bplab.plots import style
-
-if TYPE_CHECKING:
-    from bplab.components.activations import Activation
 
 
 def neuron(ax: Axes) -> None:
@@ -31,19 +28,14 @@ def neuron(ax: Axes) -> None:
     draw_text(7.1, 0, r"$\hat y$")
     for start, end in [(3.9, 5.3), (5.6, 6.9)]:
         ax.annotate("", (end, 0), (start, 0), arrowprops=arrow)
-    for x, caption in [
-        (0, _("inputs")),
-        (1.2, _("weights")),
-        (3.3, _("net input")),
-        (5.6, _("activation")),
-        (7.1, _("output")),
-    ]:
+    captions = _("inputs"), _("weights"), _("net input"), _("activation"), _("output")
+    for x, caption in zip([0, 1.2, 3.3, 5.6, 7.1], captions, strict=True):
         ax.text(x, -1.5, caption, ha="center", color=style.GREY)
     ax.set(xlim=(-0.5, 7.6), ylim=(-1.7, 1.3))
     ax.set_axis_off()
 
 
-def activations(values: Axes, slopes: Axes, functions: Sequence["Activation"]) -> None:
+def activations(values: Axes, slopes: Axes, functions: Sequence[Activation]) -> None:
     """Draw each function on the Axes `values`, and its derivative on the Axes `slopes`."""
     x = np.linspace(-5, 5, 401)
     for f in functions:

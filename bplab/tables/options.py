@@ -32,7 +32,8 @@ def format_option(name: str, value: str | bool | None = None) -> str:
             return f"--{name} {value}" if value.isalnum() else f'--{name} "{value}"'
         return f"--no-{name}" if value is False else f"--{name}"
     if value is None:
-        return _('the "{name}" box').format(name=name)
+        return _('the "{name}" box').format(name=_(name))
     if isinstance(value, bool):
         value = "yes" if value else "no"
-    return _('"{value}" in the "{name}" box').format(name=name, value=value)
+    value = value if name in ("drop", "keep") else _(value)  # a column's name is the user's text
+    return _('"{value}" in the "{name}" box').format(name=_(name), value=value)

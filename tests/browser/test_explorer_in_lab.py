@@ -80,7 +80,7 @@ class TestLiveExplorer:
             "noise": ("0.33", "noise=0.33"),
             "decision threshold": ("0.625", "threshold=0.625"),
             "seed": ("2,024", "seed=2024"),
-            "epochs": ("7", "epochs=7"),
+            "epochs to train": ("7", "epochs=7"),
             "batch size": ("3", "batch_size=3"),
             "penalty 1 − λ": ("0.002", "penalty=0.002"),
             "target error": ("0.0005", "target_error=0.0005"),
@@ -107,14 +107,14 @@ class TestLiveExplorer:
             page.get_by_label("output unit").select_option(output)
             expect(find_readout(page, "decision threshold")).to_have_value(threshold)
             page.wait_for_timeout(500)  # a clipped value would come back from the browser in this time
-            assert evaluate_in_kernel(page, "[e.wait().settings.threshold]") == [None]
+            assert evaluate_in_kernel(page, "[e.wait().state.config.threshold]") == [None]
         for key, epochs in [("ArrowRight", "200"), ("ArrowLeft", "100"), ("ArrowLeft", "50")]:
-            press_slider(page, "epochs", key)
-            expect(page.get_by_role("textbox", name="epoch")).to_have_value(epochs)
-            expect(page.get_by_role("slider", name="epoch", exact=True)).to_have_value(epochs)
+            press_slider(page, "epochs to train", key)
+            expect(page.get_by_role("textbox", name="showing epoch")).to_have_value(epochs)
+            expect(page.get_by_role("slider", name="showing epoch", exact=True)).to_have_value(epochs)
         click_button(page, "Microscope")
         page.get_by_role("slider", name="sample k").press("End")
-        page.get_by_label("to", exact=True).select_option("7")
+        page.get_by_label("to", exact=True).select_option(index=7)
         expect(page.locator(".bplab-chain")).to_contain_text("Δv18")
         evaluate_in_kernel(
             page, "[setattr(e.controls[k], 'value', v) for k, v in dict(data='xor', units=3).items()]"
@@ -125,11 +125,11 @@ class TestLiveExplorer:
 
     def test_epoch_box_accepts_thousands_and_new_run_leaves_it(self, explore):
         page = explore("'xor', epochs=10_000")
-        box = page.get_by_role("textbox", name="epoch")
+        box = page.get_by_role("textbox", name="showing epoch")
         expect(box).to_have_value("10,000")
         type_text(box, "1,500")
-        expect(page.get_by_role("slider", name="epoch", exact=True)).to_have_value("1500")
-        page.get_by_role("slider", name="epoch", exact=True).press("Home")
+        expect(page.get_by_role("slider", name="showing epoch", exact=True)).to_have_value("1500")
+        page.get_by_role("slider", name="showing epoch", exact=True).press("Home")
         expect(box).to_have_value("0")
         press_slider(page, "hidden units", "ArrowRight")
         expect(box).to_have_value("10,000")
@@ -153,7 +153,7 @@ class TestLiveExplorer:
         expect(page.locator(".bplab-chain")).to_contain_text("of sample 2")
         for formula in ["5.3", "5.3", "5.4", "5.10", "5.15", "5.11"]:
             page.get_by_role("button", name="Next stage").press("Enter")
-            expect(page.locator(".bplab-caption")).to_contain_text(formula)
+            expect(page.locator(".bplab-stages [aria-pressed=true]")).to_contain_text(formula)
         type_text(page.get_by_role("textbox", name="value"), "-1000")
         expect(page.locator(".bplab-status")).to_contain_text("by hand")
         assert evaluate_in_kernel(page, "float(e.scene.net.weights[1][1, 0])") == -1000
@@ -202,7 +202,7 @@ class TestLiveExplorer:
 
     def test_labels_fit_and_units_do_not_overlap(self, explore):
         page = explore("'breast cancer', epochs=1")
-        names = evaluate_in_kernel(page, "list(e.scene.problem.input_names)")
+        names = evaluate_in_kernel(page, "list(e.scene.data.input_names)")
         lefts = dict(page.evaluate("drawn.texts"))
         assert len(names) == 30 and all(lefts[name] >= 0 for name in names)
         page = explore("'wine', units=[40, 20, 8], epochs=1")
@@ -214,13 +214,22 @@ class TestLiveExplorer:
             )
 
     def test_long_run_leaves_kernel_free_and_ends_with_its_cell(self, explore):
-        count_workers = "sum(thread.name == 'bplab-worker' for thread in threading.enumerate())"
+        count_workers = "sum(thread.name == 'bplab-job' for thread in threading.enumerate())"
         page = explore("units=[40] * 3, epochs=1")
         evaluate_in_kernel(page, "[setattr(e.controls['epochs'], 'value', 100_000), globals().update(old=e)]")
         expect(page.locator(".bplab-busy")).to_contain_text("of 100,000")
         assert evaluate_in_kernel(page, count_workers) > 0
         explore("'xor'")
         assert evaluate_in_kernel(page, "old.wait().scene.epoch") < 100_000
+
+    def test_deep_network_and_settings_fit_on_laptop_screen(self, explore):
+        page = explore("units=[8] * 6, epochs=1")
+        page.set_viewport_size({"width": 1366, "height": 768})
+        click_button(page, "More settings")
+        expect(find_slider(page, "seed")).to_be_visible()
+        heights = [page.locator(name).bounding_box()["height"] for name in (".bplab-live", ".jp-Notebook")]
+        page.set_viewport_size({"width": 1366, "height": 1100})
+        assert heights[0] < heights[1]
 
     def test_panels_stack_and_follow_dark_theme(self, explore, lab_server):
         page = explore("'xor'")

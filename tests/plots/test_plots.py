@@ -19,7 +19,7 @@ def ax():
 
 
 def get_boundary_points(ax):
-    return np.vstack(ax.collections[1].get_segments())
+    return np.vstack(ax.collections[0].get_segments())
 
 
 def get_pixel_color(ax, x, y):

@@ -25,7 +25,7 @@ def test_correct_step_follows_reference(capsys):
     explorer = bp.explore("wine", step=print_and_step, epochs=3, schedule="annealed")
     move_controls(explorer, activation=bp.Logistic(2))
     assert "agrees" in get_messages(explorer, "success") and "debugging" not in capsys.readouterr().out
-    student = explorer.model.outcome.comparison.networks[3]
+    student = explorer.state.run_state.comparison.networks[3]
     assert student.parameters == pytest.approx(explorer.scene.net.parameters) and student.output.a == 2
 
 
@@ -43,7 +43,7 @@ def test_wrong_step_shows_first_difference_and_both_boundaries():
     explorer = bp.explore("moons", step=flip_gamma_step, epochs=1)
     assert "γ₁ (gamma[0]), at sample 1 of epoch 1" in get_messages(explorer, "alert")
     assert "formula 5.14" in get_messages(explorer, "alert")
-    assert {line["role"] for line in explorer.view.frame["data"]["lines"]} == {"boundary", "student"}
+    assert {role for role, points in explorer.view.frame["data"]["lines"]} == {"boundary", "student"}
 
 
 def test_late_difference_is_located():
@@ -81,7 +81,7 @@ def loop_forever(*arguments):
 )
 def test_failing_step_gives_message(monkeypatch, step, expected):
     if step is loop_forever:
-        monkeypatch.setattr("bplab.widgets.comparison.STEP_TIMEOUT", 0.5)
+        monkeypatch.setattr("bplab.widgets.explorer.comparison.STEP_TIMEOUT", 0.5)
     assert expected in get_messages(bp.explore("xor", step=step, epochs=5), "alert")
     assert "bplab-step" not in [thread.name for thread in threading.enumerate()]
 

@@ -2,7 +2,7 @@ import pytest
 from explorers import get_messages, send_event
 
 import bplab as bp
-from bplab.widgets.problems import DEFAULT_EPOCHS
+from bplab.widgets.explorer.data import DEFAULT_EPOCHS
 
 pytestmark = pytest.mark.slow
 
@@ -23,7 +23,7 @@ pytestmark = pytest.mark.slow
         ("xor", {"units": []}, "straight line"),
         ("xor", {"penalty": 0.1}, "penalty"),
         ("xor", {"threshold": 0.9999}, "threshold"),
-        ("circles", {"init": bp.Integers(-50, 50), "rate": 0.001}, "from the start"),
+        ("circles", {"init": bp.Integers(-50, 50), "rate": 0.001}, "99% at the start"),
         ("circles", {"units": [4] * 6, "activation": "logistic", "epochs": 50}, "gradient vanishes"),
         ("curve", {"rate": 1}, "Diverged"),
     ],
@@ -31,8 +31,11 @@ pytestmark = pytest.mark.slow
 def test_diagnosis_names_cause_and_advice_helps(data, settings, cause):
     explorer = bp.explore(data, **settings)
     assert cause in get_messages(explorer, "alert")
-    failed, changes = explorer.scene, explorer.model.outcome.advice.changes
-    assert not any(explorer.controls[name].disabled for name in changes if name != "activation")
+    failed, changes = (
+        explorer.scene,
+        vars(explorer.state.run_state.advised_config).items() - vars(explorer.state.config).items(),
+    )
+    assert not any(explorer.controls[name].disabled for name, value in changes if name != "activation")
     send_event(explorer, "apply_advice")
     assert not get_messages(explorer, "alert")
     if failed.accuracies:

@@ -1,14 +1,12 @@
-from datetime import UTC, datetime
-
 import pytest
 
 import bplab as bp
+from bplab.i18n import use_language
 from bplab.utils.files import DATA
 
 
 def upload_file(form, name, content):
-    file = {"name": name, "type": "", "size": len(content), "last_modified": datetime.now(UTC)}
-    form.upload.value = [file | {"content": memoryview(content)}]
+    form.load_file(name, len(content), content)
 
 
 def test_melon_form_matches_the_model():
@@ -32,8 +30,8 @@ def test_upload_form_asks_for_the_label():
     assert f"{bp.cross_validate(bp.watermelon(), epochs=20).accuracy:.1%}  (leave-one-out)" in form.text
     upload_file(form, "unclear.csv", bp.watermelon().features.to_csv().encode())
     assert "label column is unclear" in form.text and form.model is None
-    form.label.value = "触感"
-    form.drop.value = "色泽，3"
+    form.options["label"].value = "触感"
+    form.options["drop"].value = "色泽，3"
     assert form.model.classes == ["硬滑", "软粘"]
     assert form.model.encoder.columns == ["敲声", "纹理", "脐部", "密度", "含糖率"]
 
@@ -43,12 +41,29 @@ def test_upload_form_names_its_own_controls():
     form = bp.upload_form()
     upload_file(form, "unclear.csv", bp.watermelon().features.to_csv().encode())
     assert 'the "label" box' in form.text
-    form.label.value = "密度"
+    form.options["label"].value = "密度"
     assert "RMSE" in form.text
     assert "→ 0." in bp.melon_form(form.model).text
 
 
 def test_upload_form_shows_its_limit():
     form = bp.upload_form()
-    form.upload.value = [{"name": "big.csv", "size": 12_000_000, "content": None}]
+    form.load_file("big.csv", 12_000_000, b"")
     assert "big.csv is 12.0 MB, above this form's limit of 10 MB" in form.text
+
+
+def test_upload_form_clears_options_of_previous_file():
+    form = bp.upload_form(epochs=5)
+    form.options["label"].value = "触感"
+    upload_file(form, "melons.csv", (DATA / "watermelon-3.0.csv").read_bytes())
+    assert form.model.label == "触感"
+    upload_file(form, "wine.csv", (DATA / "wine.csv").read_bytes())
+    assert form.model.label == "cultivar" and form.options["label"].value == ""
+
+
+def test_upload_form_names_its_controls_in_chinese():
+    with use_language("zh"):
+        form = bp.upload_form()
+        upload_file(form, "unclear.csv", bp.watermelon().features.to_csv().encode())
+    assert not any(control.description.isascii() for control in form.options.values())
+    assert f"“{form.options['label'].description}”" in form.text

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from explorers import assert_code_reproduces_scene, get_messages, move_controls, send_event, strip_tags
+from matplotlib.figure import Figure
 
 import bplab as bp
 
@@ -40,7 +41,7 @@ def test_microscope_selects_output_weight_and_threshold():
     send_event(microscope, "select_weight", layer=1, source=1, unit=0)
     assert microscope.numbers["new"] == pytest.approx(0.40866619)
     assert "Δw21 η g1 b2, formula 5.11" in get_table_text(microscope)
-    send_event(microscope, "select_weight", layer=1, source=-1, unit=0)
+    send_event(microscope, "select_weight", layer=1, source=None, unit=0)
     assert microscope.numbers["change"] == pytest.approx(0.5 * 0.138498562)
     assert "Δθ1 −η g1, formula 5.12" in get_table_text(microscope)
 
@@ -53,11 +54,11 @@ def test_stages_follow_worked_step_and_keep_it():
         ("5.4", "= 0.2984"),
         ("5.10", "0.1868 × (−0.7414) = −0.1385"),
         ("5.15", "0.2413 × (−0.03635) = −0.008771"),
-        ("5.13", "v11 ← 0.15 + (−0.0002193) = 0.1498"),
+        ("5.11–5.14", "v11 ← 0.15 + (−0.0002193) = 0.1498"),
     ]
     for formula, expected in expected_captions:
-        caption = strip_tags(send_event(microscope, "move_stage", offset=1)["microscope"]["stage"]["caption"])
-        assert formula in caption and expected in caption
+        panel = send_event(microscope, "move_stage", offset=1)["microscope"]
+        assert panel["stages"][panel["stage"][0]][1] == formula and expected in strip_tags(panel["caption"])
     stepped_error = microscope.numbers["after_all"]
     send_event(microscope, "move_stage", offset=1)
     assert microscope.numbers["before"] == stepped_error
@@ -75,6 +76,19 @@ def test_finite_difference_shows_only_significant_digits():
         assert float(shown) == pytest.approx(microscope.numbers["chain"].product, abs=last_digit)
 
 
+def test_microscope_shows_digits_in_which_tiny_step_differs():
+    net = bp.Network.from_weights([[[-1.8917]], [[1.0]]], [0, 0], hidden=bp.Logistic())
+    microscope = bp.microscope(net, bp.Dataset([[1.0]], [1]), rate=1e-6)
+    assert "goes from −1.8917 to −1.89169999" in get_table_text(microscope)
+
+
+def test_microscope_and_diagram_name_deep_unit_alike():
+    net, ax = bp.Network([2, 2, 2, 2, 1]), Figure().subplots()
+    bp.plots.network(ax, net)
+    name = bp.microscope(net, bp.xor()).view.frame["network"]["layers"][3]["names"][0]
+    assert name == "b⁽³⁾₁" and name in [text.get_text() for text in ax.texts]
+
+
 def test_microscope_accepts_softmax_and_optimizer():
     net = bp.Network([2, 3, 3, 2], hidden=[bp.LeakyReLU(), bp.Tanh()], output=bp.Softmax())
     microscope = bp.microscope(net, bp.xor(), loss="cross-entropy", optimizer=bp.Momentum())
@@ -88,11 +102,11 @@ def test_microscope_accepts_softmax_and_optimizer():
 
 def test_microscope_follows_explorer():
     explorer = bp.explore("circles", epochs=5, units=[6, 4], loss="cross-entropy")
-    send_event(explorer, "select_sample", index=399)
+    send_event(explorer, "set_sample_number", value=400)
     send_event(explorer, "select_weight", layer=1, source=5, unit=3)
     scene = move_controls(explorer, depth=0, data="xor").scene
-    numbers = explorer.model.inspection.step.numbers
-    assert numbers["before"] == scene.net.error(scene.problem.train[3], "cross-entropy")
+    numbers = explorer.state.microscope.step.numbers
+    assert numbers["before"] == scene.net.error(scene.data.train[3], "cross-entropy")
     assert numbers["chain"].product == pytest.approx(numbers["chain"].finite_difference)
 
 
@@ -104,7 +118,7 @@ def test_microscope_uses_scheduled_rate():
 
 
 def keep_step(widget, sample_index):
-    send_event(widget, "select_sample", index=sample_index)
+    send_event(widget, "set_sample_number", value=sample_index + 1)
     send_event(widget, "move_stage", offset=len(widget.view.frame["microscope"]["stages"]))
 
 
@@ -129,8 +143,8 @@ def test_kept_steps_repeat_next_epoch_of_run(settings):
 @pytest.mark.parametrize("batch_size", [1, 3, None])
 def test_step_follows_adam_formula_from_run_state(batch_size):
     explorer = bp.explore("xor", epochs=2, shuffle=False, batch_size=batch_size, optimizer=bp.Adam())
-    send_event(explorer, "select_sample", index=3)
-    data, size = explorer.scene.problem.train, batch_size or 4
+    send_event(explorer, "set_sample_number", value=4)
+    data, size = explorer.scene.data.train, batch_size or 4
     net, mean, mean_square = explorer.scene.run.at(0), 0, 0
     batches = [data[start : start + size] for start in range(0, 4, size)] * 2 + [data[3]]
     for number, batch in enumerate(batches, 1):
@@ -139,7 +153,7 @@ def test_step_follows_adam_formula_from_run_state(batch_size):
         mean, mean_square = 0.9 * mean + 0.1 * gradient, 0.999 * mean_square + 0.001 * gradient**2
         change = -0.1 * mean / (1 - 0.9**number) / (np.sqrt(mean_square / (1 - 0.999**number)) + 1e-8)
         net = net.with_parameters(net.parameters + change)
-    numbers = explorer.model.inspection.step.numbers
+    numbers = explorer.state.microscope.step.numbers
     assert numbers["change"] == pytest.approx(change[0])
     assert numbers["after_all"] == pytest.approx(net.error(data[3]))
 
@@ -155,7 +169,7 @@ def test_custom_components_compile_in_explorer_and_microscope():
     keywords = {"loss": loss, "optimizer": bp.Optimizer(update, state_size=1)}
     explorer = bp.explore("xor", epochs=3, units=2, shuffle=False, activation=elu, **keywords)
     assert_code_reproduces_scene(explorer, my_hidden=elu, my_loss=loss, my_optimizer=keywords["optimizer"])
-    start, data = explorer.scene.run.at(0), explorer.scene.problem.train
+    start, data = explorer.scene.run.at(0), explorer.scene.data.train
     for widget, epochs in [(explorer, 4), (bp.microscope(start, data, **keywords), 1)]:
         for index in range(4):
             keep_step(widget, index)
@@ -171,14 +185,14 @@ def test_custom_components_compile_in_explorer_and_microscope():
 def test_microscope_accepts_scheduled_rate_of_zero():
     explorer = bp.explore("xor", rate=lambda epoch: max(0, 1 - epoch / 500), epochs=500)
     keep_step(explorer, 0)
-    assert explorer.model.inspection.step.rate == 0 and explorer.scene.net == explorer.scene.run.network
+    assert explorer.state.microscope.step.rate == 0 and explorer.scene.net == explorer.scene.run.network
 
 
 def test_next_stage_continues_from_shown_stage_after_depth_change():
     explorer = bp.explore("xor", units=[3, 3, 3], epochs=5)
     send_event(explorer, "select_stage", index=9)
-    assert move_controls(explorer, depth=1).view.frame["microscope"]["stage_index"] == 0
-    assert send_event(explorer, "move_stage", offset=1)["microscope"]["stage_index"] == 1
+    assert move_controls(explorer, depth=1).view.frame["microscope"]["stage"][0] == 0
+    assert send_event(explorer, "move_stage", offset=1)["microscope"]["stage"][0] == 1
 
 
 def test_microscope_opens_on_nonzero_input():
@@ -203,11 +217,11 @@ def test_kept_steps_stop_before_overflow():
 
 def test_edited_weight_moves_boundary_until_undone():
     explorer = bp.explore("xor")
-    regions = send_event(explorer, "select_weight", layer=1, source=-1, unit=0)["data"]["regions"]["labels"]
+    regions = send_event(explorer, "select_weight", layer=1, source=None, unit=0)["data"]["regions"]
     frame = send_event(explorer, "set_weight", value="100")
-    assert not frame["data"]["regions"]["labels"].any() and explorer.scene.accuracies == [0.5]
+    assert not frame["data"]["lines"] and explorer.scene.accuracies == [0.5]
     assert "by hand" in get_messages(explorer, "info")
-    assert np.array_equal(send_event(explorer, "undo_edits")["data"]["regions"]["labels"], regions)
+    assert np.array_equal(send_event(explorer, "undo_edits")["data"]["regions"], regions)
 
 
 def test_microscope_rejects_table():

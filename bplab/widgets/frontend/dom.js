@@ -1,12 +1,13 @@
-// DOM helpers, and the decoder of the packets that packets.py encodes.
-// packets.py concatenates these files into one script, so they share a scope and import nothing.
+// DOM helpers, and the decoder of the packets that export.py encodes.
+// Python concatenates these files into one script, so they share a scope and import nothing.
 
-function createElement(tag, className, parent, properties = {}) {
+/** @type {<K extends keyof HTMLElementTagNameMap>(tag: K, className?: string, parent?: Element, properties?: Partial<HTMLElementTagNameMap[K]>) => HTMLElementTagNameMap[K]} */
+const createElement = (tag, className, parent, properties = {}) => {
   const element = Object.assign(document.createElement(tag), properties);
   if (className) element.className = className;
   parent?.append(element);
   return element;
-}
+};
 
 const ICON_PATHS = {
   play: "M5 3l8 5-8 5z",
@@ -23,65 +24,65 @@ const ICON_PATHS = {
   next: "M6 3l5 5-5 5",
 };
 
+const contentKeys = new WeakMap();
+
+// Rebuilds the children only when `items` changes, so that focus and text selection survive a frame.
+/** @type {<T>(parent: Element, items: T[], createChild: (item: T, index: number) => void) => void} */
+const syncChildren = (parent, items, createChild) => {
+  const key = JSON.stringify(items);
+  if (contentKeys.get(parent) === key) return;
+  contentKeys.set(parent, key);
+  parent.replaceChildren();
+  items.forEach(createChild);
+};
+
+const setText = (element, text) => syncChildren(element, [text], () => element.append(text));
+
 function setButtonContent(button, icon, text) {
-  if (button.dataset.content === icon + text) return;
-  button.dataset.content = icon + text;
-  button.innerHTML = icon && `<svg viewBox="0 0 16 16" aria-hidden="true"><path d="${ICON_PATHS[icon]}"/></svg>`;
-  if (text) createElement("span", "", button, {textContent: text});
+  syncChildren(button, [icon + text], () => {
+    const path = `<path d="${ICON_PATHS[icon]}"/>`;
+    button.innerHTML = icon && `<svg viewBox="0 0 16 16" aria-hidden="true">${path}</svg>`;
+    button.append(text);
+  });
 }
 
-function createButton(parent, icon, text, onclick, title) {
+function createButton(parent, icon, text, onclick, title = "") {
   const button = createElement("button", "bplab-button", parent, {type: "button", onclick});
   setButtonContent(button, icon, text);
   if (title) button.title = button.ariaLabel = title;
   return button;
 }
 
-function setText(element, text) {
-  if (element.textContent !== text) element.textContent = text;
-}
-
-// Rebuilds the children only when `items` changes, so that focus and text selection survive a frame.
-function syncChildren(parent, items, createChild) {
-  const key = JSON.stringify(items);
-  if (parent.itemsKey === key) return;
-  parent.itemsKey = key;
-  parent.replaceChildren();
-  items.forEach(createChild);
-}
-
-// A text box whose content Python parses. A frame does not overwrite what the user is typing.
-function createTextBox(parent, label, onCommit) {
-  const input = createElement("input", "bplab-input", parent, {type: "text", ariaLabel: label, spellcheck: false});
-  let editing = false;
-  input.oninput = () => (editing = true);
-  input.onblur = () => {
-    if (editing) onCommit(input.value);
-    editing = false;
+// A slider beside a text box whose content Python parses. Returns the function that shows a value in both.
+// A frame does not overwrite what the user is typing, nor move back a slider that has the focus.
+function createNumberField(parent, label, onChange) {
+  const slider = createElement("input", "bplab-slider", parent, {type: "range", ariaLabel: label});
+  const box = createElement("input", "bplab-input", parent, {type: "text", ariaLabel: label});
+  let isEditing = false;
+  const commit = () => {
+    if (isEditing) onChange(box.value);
+    isEditing = false;
   };
-  input.addEventListener("keydown", ({key}) => key === "Enter" && input.onblur()); // JupyterLab suppresses "change"
-  return (text) => editing || input.value === text || (input.value = text);
-}
-
-// A range input. While it has the focus, a frame for an earlier position does not move it back.
-function createSlider(parent, label, onInput) {
-  const input = createElement("input", "bplab-slider", parent, {type: "range", ariaLabel: label});
-  input.oninput = () => onInput(input.valueAsNumber);
-  return (range, value, force = false) => {
-    if (force || input.rangeKey !== String(range) || document.activeElement !== input) {
-      [input.min, input.max, input.step] = range;
-      Object.assign(input, {rangeKey: String(range), value});
-    }
+  slider.oninput = () => onChange(slider.valueAsNumber);
+  box.oninput = () => (isEditing = true);
+  box.onblur = commit;
+  box.addEventListener("keydown", ({key}) => key === "Enter" && commit()); // JupyterLab suppresses "change"
+  return (text, range, force = false) => {
+    const [value, min, max, step] = range;
+    if (!isEditing && box.value !== text) box.value = text;
+    slider.hidden = value === undefined;
+    const isHeld = document.activeElement === slider && Number(slider.max) === max;
+    if (force || !isHeld) Object.assign(slider, {min, max, step, value});
   };
 }
 
-const ARRAY_TYPES = {int8: Int8Array, uint8: Uint8Array, uint16: Uint16Array, uint32: Uint32Array, float32: Float32Array};
+const ARRAY_TYPES = {int8: Int8Array, uint8: Uint8Array, uint16: Uint16Array, uint32: Uint32Array};
 
 function decodePacket(bytes) {
   const headerEnd = 4 + new DataView(bytes.buffer, bytes.byteOffset).getUint32(0, true);
   return JSON.parse(new TextDecoder().decode(bytes.subarray(4, headerEnd)), (key, value) => {
     if (!value?.dtype) return value;
     const copy = bytes.slice(headerEnd + value.start, headerEnd + value.end);
-    return Object.assign(new ARRAY_TYPES[value.dtype](copy.buffer), {shape: value.shape});
+    return Object.assign(new (ARRAY_TYPES[value.dtype] ?? Float32Array)(copy.buffer), {shape: value.shape});
   });
 }

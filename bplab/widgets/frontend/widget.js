@@ -1,39 +1,35 @@
 // The anywidget entry point: the view, with the toolbar and drawers that need a kernel.
 
-class LiveView extends View {
+class LiveView extends FrameView {
   constructor(parent, labels, send) {
     super(parent, labels, send);
-    const {toolbar} = this;
-    const timeline = createElement("span", "bplab-timeline", toolbar);
+    const timeline = createElement("span", "bplab-timeline", this.toolbar);
     this.play = createButton(timeline, "play", labels.play, () => send({type: "toggle_playback"}));
     this.play.classList.add("bplab-primary");
-    createElement("span", "", timeline, {textContent: labels.epoch});
-    const setEpoch = (value) => send({type: "set_epoch", value});
-    this.setEpochSlider = createSlider(timeline, labels.epoch, setEpoch);
-    this.setEpochText = createTextBox(timeline, labels.epoch, setEpoch);
-    const buttons = createElement("span", "", toolbar);
-    this.pin = createButton(buttons, "pin", labels.pin, () => send({type: "toggle_pin"}));
-    this.drawerButtons = ["microscope", "settings", "code"].map((name) => [
-      name,
-      createButton(buttons, name, labels[name], () => send({type: "toggle_drawer", name})),
-    ]);
-    this.microscopePanel = new MicroscopePanel(this);
-    this.code = createElement("pre", "bplab-code", this.drawer, {tabIndex: 0});
+    timeline.append(labels.epoch);
+    this.showEpoch = createNumberField(timeline, labels.epoch, (value) => send({type: "set_epoch", value}));
+    const buttons = createElement("span", "", this.toolbar);
+    this.toggles = ["pin", "microscope", "settings", "code"].map((name) => {
+      const event = name === "pin" ? {type: "toggle_pin"} : {type: "toggle_drawer", name};
+      const button = createButton(buttons, name, labels[name], () => send(event));
+      return Object.assign(button, {name});
+    });
+    this.microscopeView = new MicroscopeView(this);
+    this.code = createElement("pre", "bplab-code", this.element, {tabIndex: 0});
   }
 
+  /** @param {Frame} frame */
   update(frame) {
     super.update(frame);
-    const {timeline} = frame;
-    this.toolbar.hidden = !timeline;
-    if (timeline) {
-      const action = timeline.playing ? "pause" : "play";
+    this.toolbar.hidden = !frame.timeline;
+    if (frame.timeline) {
+      const [epoch, lastEpoch] = frame.timeline;
+      const action = frame.active_buttons.includes("play") ? "pause" : "play";
       setButtonContent(this.play, action, this.labels[action]);
-      this.setEpochSlider([0, timeline.epoch_count, 1], timeline.epoch, timeline.playing);
-      this.setEpochText(timeline.text);
-      this.pin.ariaPressed = timeline.pinned;
-      for (const [name, button] of this.drawerButtons) button.ariaPressed = name === frame.drawer;
+      this.showEpoch(epoch.toLocaleString("en"), [epoch, 0, lastEpoch, 1], action === "pause");
+      for (const button of this.toggles) button.ariaPressed = `${frame.active_buttons.includes(button.name)}`;
     }
-    this.microscopePanel.update(frame.microscope);
+    this.microscopeView.update(frame);
     this.code.hidden = !frame.code;
     setText(this.code, frame.code ?? "");
   }
@@ -50,7 +46,7 @@ async function render({model, el}) {
   showPacket();
   return () => {
     channel.off("change:packet", showPacket);
-    view.dispose();
+    clearInterval(view.themeTimer);
   };
 }
 

@@ -6,26 +6,21 @@ pointer. So the static output is separate, and its own style hides it while its 
 """
 
 import os
-from base64 import b64encode
 from collections.abc import Sequence
-from html import escape
-from io import BytesIO
 from typing import Any
 from uuid import uuid4
 
 import ipywidgets as w
 import traitlets
-from IPython import get_ipython
 from IPython.display import display
-from PIL.Image import Image, Quantize
 
 from bplab.i18n import _
-from bplab.widgets.channel import ChannelWidget
-from bplab.widgets.packets import read_frontend
-from bplab.widgets.worker import Job, Worker, raise_if_cancelled
+from bplab.widgets.export import read_frontend
+from bplab.widgets.jobs import Job, JobRunner
+from bplab.widgets.view import ChannelWidget
 
 REPORT_VARIABLE = "BPLAB_REPORT"  # set in the kernels that `bplab report` starts
-STATIC_UPDATE_DELAY = 0.5  # seconds without a change, so that rendering does not slow a drag
+STATIC_UPDATE_DELAY = 1.0  # seconds without a change, so that rendering does not slow the sliders
 STATIC_IMAGE_WIDTH = 960  # CSS pixels
 
 MimeBundle = dict[str, Any]
@@ -46,10 +41,11 @@ class KernelMonitor(ChannelWidget):
 
 
 class LiveWidget(w.VBox):
-    """The box around each of the lab's widgets. A subclass implements `render_static`."""
+    """The box around each of the lab's widgets."""
 
     def __init__(self, children: Sequence[w.Widget]):
-        self._static_id, self._is_displayed, self._static_worker = f"bplab-{uuid4().hex}", False, Worker()
+        self._static_id = f"bplab-{uuid4().hex}"
+        self._static_jobs: JobRunner | None = None  # until the widget is displayed
         message = _("The kernel has stopped, so these controls no longer work. Run this cell again.")
         self._monitor = KernelMonitor(stopped_message=message).add_class("bplab-monitor")
         super().__init__([*children, self._monitor], layout={"max_width": "1200px"})
@@ -64,52 +60,29 @@ class LiveWidget(w.VBox):
         return self.render_static()
 
     def update_static(self) -> None:
-        """Update the static output shortly, so that saving the notebook keeps what is on screen.
-
-        This cancels any update in progress.
-        """
-        if self._is_displayed:
-            self._static_worker.submit(self._publish_static_update())
+        """Update the static output shortly, so that saving the notebook keeps what is on screen."""
+        if self._static_jobs:
+            self._static_jobs.submit(self._publish_static_update())
 
     def _publish_static_update(self) -> Job:
         yield STATIC_UPDATE_DELAY
-        bundle = self._create_static_bundle()
-        raise_if_cancelled()
-        display(bundle, raw=True, metadata={"bplab": "static"}, display_id=self._static_id, update=True)
+        bundle = self._display_static(update=True)
         self._monitor.channel.send({"id": self._static_id, "data": bundle})
 
-    def _create_static_bundle(self) -> MimeBundle:
-        bundle = self.render_static()
-        html = STATIC_TEMPLATE.format(id=self._static_id, html=bundle["text/html"])
-        return {"text/plain": "", **bundle, "text/html": html}
+    def _display_static(self, update: bool) -> MimeBundle:
+        bundle = {"text/plain": "", **self.render_static()}
+        bundle["text/html"] = STATIC_TEMPLATE.format(id=self._static_id, html=bundle["text/html"])
+        display(bundle, raw=True, metadata={"bplab": "static"}, display_id=self._static_id, update=update)
+        return bundle
 
     def _ipython_display_(self) -> None:
         if os.environ.get(REPORT_VARIABLE):
             metadata = {"image/png": {"width": STATIC_IMAGE_WIDTH}}
             display({"text/plain": "", **self.render_report()}, raw=True, metadata=metadata)
             return
-        self._is_displayed = True
-        display(
-            self._create_static_bundle(), raw=True, metadata={"bplab": "static"}, display_id=self._static_id
-        )
+        self._static_jobs = self._static_jobs or JobRunner()
+        self._display_static(update=False)
         display({**self._repr_mimebundle_(), "text/plain": ""}, raw=True, metadata={"bplab": "widget"})
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}>"
-
-
-def encode_png(image: Image) -> str:
-    """Return `image` as a base64 PNG with a palette, which is a third of the size."""
-    image.quantize(256, Quantize.FASTOCTREE).save(file := BytesIO(), "png")
-    return b64encode(file.getvalue()).decode("ascii")
-
-
-def format_image_tag(png: str, width: int, description: str) -> str:
-    source = f"data:image/png;base64,{png}"
-    return f'<img width="{width}" style="max-width:100%" alt="{escape(description)}" src="{source}">'
-
-
-def get_execute_request() -> dict[str, Any]:
-    """Return the message that asked the kernel to run this cell, or {} outside a kernel."""
-    kernel = getattr(get_ipython(), "kernel", None)
-    return kernel.get_parent() if kernel else {}

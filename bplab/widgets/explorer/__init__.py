@@ -1,0 +1,1 @@
+"""The explorer: controls that retrain a network. `widget.explore` is its entry point."""

@@ -1,0 +1,1 @@
+"""The microscope: one step of BP on one sample. `widget.microscope` is its entry point."""
