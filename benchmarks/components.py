@@ -18,6 +18,7 @@ from training import Workload, format_time, print_row
 
 import bplab as bp
 
+jax.config.update("jax_enable_x64", True)
 CUSTOM = {
     "logistic": (lambda x: 1 / (1 + np.exp(-x)), lambda x: np.exp(-x) / (1 + np.exp(-x)) ** 2),
     "ELU": (lambda x: x if x > 0 else np.exp(x) - 1, lambda x: 1 if x > 0 else np.exp(x)),
