@@ -19,7 +19,7 @@ from bplab.components.optimizers import GradientDescent
 from bplab.components.registry import get_optimizer
 from bplab.engine.backend import BY_SAMPLE, Backend
 from bplab.engine.buffers import Workspace, allocate_aligned, split_parameters
-from bplab.simd import simd_prefetch, simd_range, simd_sum
+from bplab.simd import simd_range, simd_sum
 
 if TYPE_CHECKING:
     from bplab.engine.epochs import EpochJob
@@ -29,8 +29,6 @@ if TYPE_CHECKING:
 SCORE, LEARN, GATHER = 1, 2, 4  # the flags of a pass's task. GATHER takes the samples in `order`.
 ERROR, CORRECT, UNBOUNDED = range(3)  # indices of `scores`
 NO_ORDER = np.zeros(8, np.int64)
-PREFETCH_DISTANCE = 4  # samples
-CACHED_ROW_COUNT = 4096  # about so many stay in the processor's cache, and need no prefetching
 
 
 class PassJob(Workspace):
@@ -168,9 +166,6 @@ def train_on_samples(job: SampleJob, start: int, stop: int, epoch: int) -> None:
         row = job.orders[position]
         for column in simd_range(job.column_count - 2):
             job.samples[0, column] = job.rows[row, column]
-        if job.sample_count > CACHED_ROW_COUNT:
-            for column in range(job.column_count - 3, -8, -8):
-                simd_prefetch(job.rows, job.orders[position + PREFETCH_DISTANCE], max(column, 0))
         train_on_sample(job.layers, job.objective, job.eta[0], job.totals)
         if job.uses_sums:
             job.run_update(1, epoch * job.sample_count + position + 1)

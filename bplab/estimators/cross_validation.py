@@ -10,11 +10,10 @@ from numpy.typing import ArrayLike
 
 from bplab.estimators.config import EstimatorConfig
 from bplab.estimators.models import Classifier, Model, Regressor, compute_r2, compute_rmse, fit_models
-from bplab.estimators.summary import describe_training, find_determining_inputs, format_frame
+from bplab.estimators.summary import describe_training, format_frame
 from bplab.i18n import _
 from bplab.tables.cells import format_list
 from bplab.tables.encoding import MAX_ENCODED_VALUES, Encoder
-from bplab.tables.options import format_option
 from bplab.tables.reading import TableLike, to_table
 from bplab.tables.splits import assign_folds
 from bplab.tables.table import Table, Task
@@ -146,9 +145,6 @@ class CrossValidation:
             yield _("The model is no better than the baseline on held-out rows, within sampling error.")
         if unpredicted := [label for label in table.classes if label not in self.predicted.array]:
             yield _("It never predicts {classes}.").format(classes=format_list(unpredicted))
-        for name in find_determining_inputs(table)[:3] if table.features.shape[1] > 1 else []:
-            message = _("{name} alone determines the label: if it is unknown when you predict, use {option}.")
-            yield message.format(name=name, option=format_option("drop", name))
 
     def _require_task(self, task: Task) -> None:
         if self.table.task != task:

@@ -35,7 +35,3 @@ With any other body, it is a plain `range`.
 def simd_sum(value: float) -> float:
     """Mark the end of a sum over samples. Compiled, it adds up the lanes that hold different samples."""
     return value
-
-
-def simd_prefetch(array: object, *indices: int) -> None:
-    """Compiled, this starts to load `array[indices]` into the processor's cache."""

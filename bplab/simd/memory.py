@@ -205,14 +205,6 @@ def emit_store(context: BaseContext, builder: ir.IRBuilder, signature: Signature
     return context.get_dummy_value()
 
 
-def emit_prefetch(context: BaseContext, builder: ir.IRBuilder, call: Signature, values: Rows) -> ir.Value:
-    kind = ir.FunctionType(ir.VoidType(), [POINTER, I32, I32, I32])
-    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    for pointer in Item(context, builder, call.args, values).starts:
-        builder.call(function, [pointer, I32(0), I32(3), I32(1)])
-    return context.get_dummy_value()
-
-
 @cache
 def define_block_index(width: int, in_lanes: bool) -> Callable[..., Any]:
     return define_builtin(lambda index: BlockIndex(width, in_lanes), lambda c, b, s, values: values[0])
@@ -220,5 +212,4 @@ def define_block_index(width: int, in_lanes: bool) -> Callable[..., Any]:
 
 load_item = define_builtin(infer_item_type, emit_load)
 store_item = define_builtin(lambda *operands: types.none, emit_store)
-prefetch_item = define_builtin(lambda *operands: types.none, emit_prefetch)
 get_length = define_builtin(lambda items: types.int64, lambda c, b, s, values: load_word(b, values[0], 1))

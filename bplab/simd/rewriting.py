@@ -151,7 +151,6 @@ def vectorize_function(function: Callable[..., None], plan: Plan, sources: dict[
         "store_item": memory.store_item,
         "call_reference": calls.call_reference,
         "get_length": memory.get_length,
-        "simd_prefetch": memory.prefetch_item,
         "round_product": vectors.round_product,
         "simd_sum": vectors.sum_lanes if plan.sums_lanes else vectors.define_formula(simd_sum),
     }

@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 from uuid import uuid4
 
+from bplab.i18n import _
+
 # A wheel holds data/ and notebooks/ inside the package; a checkout holds them beside it.
 _PACKAGE = Path(__file__).parents[1]
 _ROOT = _PACKAGE if (_PACKAGE / "data").is_dir() else _PACKAGE.parent
@@ -25,7 +27,7 @@ def write_atomically(path: str | os.PathLike[str], text: str | bytes, encoding: 
     """Write all of `text` to `path`, or else leave `path` as it was."""
     path = Path(path)
     if not path.parent.is_dir():
-        raise FileNotFoundError(f"There is no folder {path.parent}: create it, or choose another place.")
+        raise FileNotFoundError(_("The output directory {path} does not exist.").format(path=path.parent))
     draft = path.with_name(f".{uuid4().hex}.tmp")
     try:
         draft.write_bytes(text.encode(encoding) if isinstance(text, str) else text)

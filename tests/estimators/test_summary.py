@@ -1,10 +1,7 @@
 import numpy as np
-import pandas as pd
-import pytest
 from sklearn.metrics import recall_score
 
 import bplab as bp
-from bplab.estimators.summary import find_determining_inputs
 
 NOISE = np.random.default_rng(0).normal(size=(120, 2))
 
@@ -23,15 +20,6 @@ def test_summary_reports_a_class_that_is_never_predicted():
 
 def test_summary_has_no_caveat_for_a_sound_model():
     assert "Note" not in bp.cross_validate(bp.Table(NOISE, NOISE.sum(axis=1) > 0), epochs=20).summary()
-
-
-@pytest.mark.parametrize("labels", [NOISE[:, 0] > 0, NOISE[:, 0]], ids=["classes", "measurement"])
-def test_find_determining_inputs_finds_copies_of_the_label(labels):
-    frame = pd.DataFrame(
-        {"noise": NOISE[:, 1], "copy": 3 * NOISE[:, 0], "sign": np.where(NOISE[:, 0] > 0, "y", "n")}
-    )
-    expected = ["copy", "sign"] if labels.dtype == bool else ["copy"]
-    assert find_determining_inputs(bp.Table(frame, labels)) == expected
 
 
 def test_summary_lists_the_optimizer_when_nothing_is_selected():
