@@ -1,9 +1,10 @@
-"""Time `bplab report` on notebooks 1 to 4 in each format, and optionally that of another installation.
+"""Time `bplab report` in each format, and optionally that of another installation.
 
-python benchmarks/report.py [--formats html docx pdf] [--baseline PATH_TO_OTHER_BPLAB]
+python benchmarks/report.py [NOTEBOOK...] [--formats html docx pdf] [--baseline PATH_TO_OTHER_BPLAB]
 """
 
 import argparse
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -13,11 +14,14 @@ from time import perf_counter, sleep
 import psutil
 
 
-def measure_report(command, suffix):
-    """Return the wall seconds, the peak MB of the process tree, and the report's MB."""
+def measure_report(command, notebooks, suffix):
+    """Return the wall and CPU seconds, the peak MB of the process tree, and the report's MB."""
     with TemporaryDirectory() as directory:
-        path, peak_bytes, start = Path(directory, f"report.{suffix}"), 0, perf_counter()
-        process = psutil.Popen([*command, "report", "--out", path], cwd=directory, stdout=subprocess.DEVNULL)
+        path = Path(directory, f"report.{suffix}")
+        peak_bytes = 0
+        start, cpu_start = perf_counter(), sum(os.times()[2:4])
+        arguments = [*command, "report", *notebooks, "--out", path]
+        process = psutil.Popen(arguments, cwd=directory, stdout=subprocess.DEVNULL)
         while process.poll() is None:
             try:
                 tree = [process, *process.children(recursive=True)]
@@ -25,11 +29,13 @@ def measure_report(command, suffix):
             except psutil.NoSuchProcess:
                 continue
             sleep(0.2)
-        return perf_counter() - start, peak_bytes / 1e6, path.stat().st_size / 1e6
+        cpu_seconds = sum(os.times()[2:4]) - cpu_start  # of child processes; 0 on Windows
+        return perf_counter() - start, cpu_seconds, peak_bytes / 1e6, path.stat().st_size / 1e6
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("notebooks", nargs="*", type=os.path.abspath, help="default: notebooks 1 to 4")
     parser.add_argument("--formats", nargs="*", default=["html", "docx", "pdf"])
     parser.add_argument("--baseline", help="the bplab command of another installation, timed on HTML")
     args = parser.parse_args()
@@ -37,5 +43,7 @@ if __name__ == "__main__":
     runs += [("baseline html", [args.baseline], "html")] if args.baseline else []
     print("The first run after installing also compiles, so run this twice.")
     for label, command, suffix in runs:
-        seconds, peak, size = measure_report(command, suffix)
-        print(f"{label:14} {seconds:6.1f} s  {peak:5.0f} MB of memory  {size:4.1f} MB file", flush=True)
+        seconds, cpu_seconds, peak, size = measure_report(command, args.notebooks, suffix)
+        print(
+            f"{label:14} {seconds:6.1f} s  {cpu_seconds:6.1f} s of CPU  {peak:5.0f} MB of memory  {size:4.1f} MB file"
+        )

@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from bplab.i18n import _, get_language, use_language
+from bplab.i18n import _, find_language, get_language, use_language
 from bplab.utils.files import write_atomically
 from bplab.utils.progress import create_progress_bar
 
@@ -55,7 +55,8 @@ def export(
     out = [out] if isinstance(out, str | os.PathLike) else out
     output_paths = [Path(path).expanduser() for path in out]
     arguments = [Path(path).expanduser() for path in notebooks]
-    with use_language(language or sources.find_report_language(arguments) or get_language()):
+    recorded_languages = [find_language(path) for path in arguments if not sources.is_original(path)]
+    with use_language(next(filter(None, [language, *recorded_languages, get_language()]))):
         encoders = {path: writers.load_encoder(path) for path in output_paths}
         paths, notes = sources.select_notebooks(arguments)
         chapters = [sources.Chapter.read(path) for path in paths]

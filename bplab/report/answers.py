@@ -19,12 +19,12 @@ def remove_placeholder(source: str) -> str:
 
 def list_unanswered_sections(notebook: Json) -> list[str]:
     """Return the heading above each empty answer cell. Text in a new cell below one counts as its answer."""
-    heading, unanswered = "", []
+    heading = ""
+    unanswered = []
     follows_empty_answer = False
-    for cell in notebook["cells"]:
-        source, tags = "".join(cell["source"]).strip(), cell["metadata"].get("tags") or []
-        if cell["cell_type"] != "markdown":
-            continue
+    for cell in (cell for cell in notebook["cells"] if cell["cell_type"] == "markdown"):
+        source = "".join(cell["source"]).strip()
+        tags = cell["metadata"].get("tags") or []
         if "answer" in tags:
             if follows_empty_answer := not remove_placeholder(source):
                 unanswered.append(heading)

@@ -31,12 +31,13 @@ class ExportPanel(widgets.VBox):
 
     def __init__(self) -> None:
         self._directories = {Path(os.getenv("JPY_SESSION_NAME", "")).absolute().parent, Path.cwd()}
-        self._button = widgets.Button(description=_("Export to Word and PDF"), button_style="primary")
-        self._button.layout.width = "auto"
-        self._button.on_click(self._handle_click)
-        self._progress = widgets.FloatProgress(max=1, layout={"visibility": "hidden"})
-        self._status, self._save_trigger = widgets.HTML(), SaveTrigger()
-        super().__init__([widgets.HBox([self._button, self._progress]), self._status, self._save_trigger])
+        button = widgets.Button(description=_("Export to Word and PDF"), button_style="primary")
+        button.layout.width = "auto"
+        button.on_click(self._handle_click)
+        self._progress = widgets.FloatProgress(max=1)
+        self._status = widgets.HTML()
+        self._save_trigger = SaveTrigger()
+        super().__init__([widgets.HBox([button, self._progress]), self._status, self._save_trigger])
 
     def __repr__(self) -> str:
         return _("Run this cell to show the export button.")
@@ -44,14 +45,12 @@ class ExportPanel(widgets.VBox):
     def _handle_click(self, button: widgets.Button) -> None:
         button.disabled = True
         self._progress.value = 0
-        self._progress.layout.visibility = "visible"
         try:
             self._export_notebook(self._save_notebook())
         except (Exception, KeyboardInterrupt) as error:  # JupyterLab would not show a handler's traceback
             self._status.value = f"<b>✗ {escape(str(error) or _('The export was interrupted.'))}</b>"
         finally:
             button.disabled = False
-            self._progress.layout.visibility = "hidden"
 
     def _save_notebook(self) -> Path:
         """Request a save, and return the file that was written after it and that holds this widget's id.

@@ -60,11 +60,8 @@ class ReportDocument:
         titles = [escape(_clean_argument(title)), self._notebook_title]
         self.title, self.subtitle = (*filter(None, titles), "", "")[:2]
         self.title = self.title or escape(_("Backpropagation: a lab report"))
+        self.plain_title = strip_tex(parse_html(self.title).get_text())
         self.details = _collect_details(chapters, cover)
-
-    @property
-    def plain_title(self) -> str:
-        return strip_tex(parse_html(self.title).get_text())
 
     def note_unconverted_formula(self, tex: str) -> None:
         note = _("the formula {formula} could not be converted, so it is shown as typed.")
@@ -98,12 +95,13 @@ class ReportDocument:
             numbered.append((tag, chapter_number + counters[: depth + 1]))
         for tag, numbers in numbered:
             if not numbers:
-                self._notebook_title, tag.name = tag.decode_contents(), "span"
+                self._notebook_title = tag.decode_contents()
+                tag.name = "span"
                 tag.clear()
                 continue
-            tag.name, number = f"h{min(len(numbers) + 1, 6)}", ".".join(map(str, numbers))
-            if TYPED_NUMBER.match(tag.get_text()) or tag.has_attr("data-appendix"):
-                number = ""
+            tag.name = f"h{min(len(numbers) + 1, 6)}"
+            is_unnumbered = TYPED_NUMBER.match(tag.get_text()) or tag.has_attr("data-appendix")
+            number = "" if is_unnumbered else ".".join(map(str, numbers))
             if len(numbers) <= 2:
                 html = re.sub(r'</?a\b[^>]*>| id="[^"]*"', "", tag.decode_contents())
                 self.contents.append((len(numbers), number, html, str(tag["id"])))
@@ -121,12 +119,14 @@ class ReportDocument:
             if subject := _find_caption_subject(paragraph, "table" if match["table"] else "img"):
                 figure = subject if subject.name == "figure" else subject.wrap(self.body.new_tag("figure"))
                 label.decompose()
-                paragraph.name, figure["data-kind"] = "figcaption", str(match.lastgroup)
+                paragraph.name = "figcaption"
+                figure["data-kind"] = str(match.lastgroup)
                 figure.append(paragraph)
 
     def _number_figures(self) -> None:
         """Label each figure and table. A caption and a figure's alt text each stand in for the other."""
-        labels, counts = {"figure": _("Figure {number}."), "table": _("Table {number}.")}, Counter[str]()
+        labels = {"figure": _("Figure {number}."), "table": _("Table {number}.")}
+        counts = Counter[str]()
         for figure in self.body.select("figure[data-kind]"):
             counts[kind := str(figure["data-kind"])] += 1
             caption, image = figure.figcaption, figure.img

@@ -1,7 +1,7 @@
 """Embedding of images as data URIs, in formats that browsers, Word and Typst all read."""
 
 import re
-from base64 import b64decode, b64encode
+from base64 import b64encode
 from io import BytesIO
 from pathlib import PureWindowsPath
 from urllib.parse import unquote, urlsplit
@@ -19,10 +19,6 @@ SVG_TYPE = "image/svg+xml"
 
 def create_data_uri(mime_type: str, content: bytes) -> str:
     return f"data:{mime_type};base64,{b64encode(content).decode()}"
-
-
-def read_embedded_image(image: Tag) -> bytes:
-    return b64decode(str(image["src"]).partition(",")[2])
 
 
 def embed_image(image: Tag, chapter: Chapter) -> None:

@@ -85,7 +85,8 @@ def _convert_display(data: dict[str, Any], metadata: Any, chapter: Chapter) -> I
     if (mime_type := mime_types[0]) not in IMAGE_TYPES:
         yield ReportOutput(mime_type, strip_ansi(data[mime_type]))
         return
-    attributes, explorer = metadata.get(mime_type, {}), data.get(EXPLORER_FRAMES)
+    attributes = metadata.get(mime_type, {})
+    explorer = data.get(EXPLORER_FRAMES)
     labels = data.get("text/plain") if explorer else data.get(FIGURE_TYPE, {}).get("alt")
     alt = attributes.get("alt") or labels or ""
     content = data[mime_type].encode() if mime_type == SVG_TYPE else b64decode(data[mime_type])

@@ -8,7 +8,7 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
-from bplab.i18n import N_, _, find_language, get_language
+from bplab.i18n import N_, _, get_language
 from bplab.i18n.notebook_translation import translate_notebook
 from bplab.report.answers import list_unanswered_sections, remove_placeholder
 from bplab.utils.files import NOTEBOOKS, list_lab_notebooks
@@ -55,11 +55,6 @@ class Chapter:
 def is_original(path: Path) -> bool:
     """Return whether `path` is one of the notebooks that are installed with bplab."""
     return path.resolve().parent == NOTEBOOKS.resolve()
-
-
-def find_report_language(arguments: list[Path]) -> str | None:
-    """Return the first language that `bplab start` recorded for a user's notebook or directory."""
-    return next(filter(None, (find_language(path) for path in arguments if not is_original(path))), None)
 
 
 def select_notebooks(arguments: list[Path]) -> tuple[list[Path], list[str]]:

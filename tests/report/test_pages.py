@@ -65,6 +65,7 @@ def generated():
             f"## {escape(create_text(3))}\n\n{escape(create_text(60))}\n{image}",
             f"- {escape(create_text(20))}\n  - {escape(create_text(5))}\n{image}",
             f"$${' + '.join(['x_{1}'] * rng.choice([2, 20]))} \\tag{{5.13}}$$",
+            "- $$x \\tag{1}$$",
             new_code_cell(create_text(40, ","), outputs=[new_output("stream", text=printed)]),
             create_output_cell({"text/html": create_table(3, rng.choice([2, 25])).to_html()}),
             create_output_cell({"text/html": create_table(rng.choice([2, 60]), 3).style.to_html()}),
@@ -142,3 +143,11 @@ def test_word_divides_a_wide_table_and_repeats_its_row_labels():
     rows = [table.rows[1].cells for table in docx.Document(BytesIO(word.encode_report(report))).tables]
     assert len(rows) > 1 and all(cells[0].text == "label" for cells in rows)
     assert sum(len(cells) - 1 for cells in rows) == 18
+
+
+@pytest.mark.parametrize(
+    "template", [r"\begin{cases} ROWS \end{cases}", r"\left\{ \begin{array}{cc} ROWS \end{array} \right."]
+)
+def test_pdf_separates_a_case_from_its_condition(template):
+    tex = template.replace("ROWS", r"1 & 2 > x \\ 0 & 3 < x")
+    assert "1 2" in read_pdf_pages(pdf.encode_report(create_report(create_chapter(f"$${tex}$$"))))[1]

@@ -3,6 +3,7 @@
 #let is-chinese = sys.inputs.language == "zh"
 #let accent = rgb("#14568c")
 #let horizontalrule = line(length: 100%, stroke: 0.5pt + gray)
+#let divider() = horizontalrule  // its name in later versions of pandoc
 
 #set document(title: sys.inputs.title)
 #set page(

@@ -8,7 +8,9 @@ OUTER_ENVIRONMENT = re.compile(r"\\(?:begin|end)\{(?:equation|align|gather|eqnar
 TAG = re.compile(r"\\tag(\*?)\s*\{((?:[^{}]|\{[^{}]*\})*)\}")
 LABEL = re.compile(r"\\label\s*\{(.*?)\}")
 FONT_SWITCHES = {rf"\{name}": rf"\math{name}" for name in ("rm", "bf", "it", "cal", "sf", "tt")}
-COLOR_OR_SIZE = re.compile(r"\\color\s*\{#?\w+\}|\\(?:(?i:large|huge)|small|tiny|normalsize)\b")
+COLOR_OR_SIZE = re.compile(r"\\color\s*\{#?\w+\}|\\(?:(?i:large|huge)|small|tiny|normalsize|big[lr]?)\b")
+LEFT_BRACED_ROWS = re.compile(r"(?s)\\left\s*\\{\s*\\begin{(?:array}{)?\w+}(.*?)\\end{\w+}\s*\\right\s*\.")
+UNDELIMITED_ROWS = re.compile(r"(?s)\\begin{(cases|array|matrix)}.*?\\end")
 
 
 def convert_formulas(soup: BeautifulSoup) -> None:
@@ -44,6 +46,10 @@ def normalize_tex(tex: str) -> str:
     if "&" in top_level or r"\\" in top_level:
         environment = "aligned" if "&" in top_level else "gathered"
         tex = rf"\begin{{{environment}}}{tex}\end{{{environment}}}"
+    # In Typst, only `cases` stretches a lone brace, and columns without delimiters have no gap between them.
+    tex = LEFT_BRACED_ROWS.sub(r"\\begin{cases}\1\\end{cases}", tex)
+    tex = UNDELIMITED_ROWS.sub(lambda rows: re.sub(r"&(?!\s*=)", r"&\\quad ", rows[0]), tex)
+    tex = re.sub(r"(&(?:(?!\\\\)[^&])*&)", r"\1\\qquad ", tex) if "{aligned}" in tex else tex
     return tex.replace("<", "< ").strip()  # so that no tag starts inside the <script>
 
 

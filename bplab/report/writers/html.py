@@ -23,7 +23,6 @@ from bplab.utils.files import mathjax
 from bplab.widgets.export import get_report_script
 
 CHINESE_CHARACTER = re.compile("[\u2e80-\u9fff\uff00-\uffef]")
-FONT_PLACEHOLDER = "@font-face {}"
 
 
 def encode_report(report: ReportDocument) -> bytes:
@@ -38,11 +37,10 @@ def encode_report(report: ReportDocument) -> bytes:
         report=report,
         body=body,
         language=get_language(),
-        font_placeholder=FONT_PLACEHOLDER,
         code_styles=HtmlFormatter(style="default").get_token_style_defs(".cell"),
         scripts={b64encode(sha256(script.encode()).digest()).decode(): script for script in scripts},
     )
-    return sign_html(html.replace(FONT_PLACEHOLDER, create_font_face(html), 1).encode())
+    return sign_html(html.replace("<style>", "<style>" + create_font_face(html), 1).encode())
 
 
 def _fold_notebook_tasks(body: BeautifulSoup) -> None:

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+from base64 import b64decode
 from contextlib import suppress
 from functools import cache
 from importlib.resources import files
@@ -20,7 +21,7 @@ from PIL import Image
 from bplab.i18n import _
 from bplab.report.document import ReportDocument
 from bplab.report.extension import FIGURE_DPI, MAX_IMAGE_HEIGHT_CM, TEXT_WIDTH_CM
-from bplab.report.images import SVG_TYPE, create_data_uri, read_embedded_image
+from bplab.report.images import SVG_TYPE, create_data_uri
 from bplab.report.rendering import TEMPLATES, parse_html
 from bplab.report.writers.formulas import convert_formulas, wrap_in_style
 from bplab.report.writers.tables import fit_table
@@ -30,6 +31,7 @@ EMOJI_DIRECTORY = Path(__file__).parents[2] / "static" / "noto-emoji"
 FONT_DIRECTORIES = [Path(str(FONT_PATH)).parent, Path(mpl.get_data_path(), "fonts", "ttf"), EMOJI_DIRECTORY]
 SVG_PAGE = b"#set page(width: auto, height: auto, margin: 0pt)\n#image(bytes(sys.inputs.svg))"
 SVG_PIXEL_RATIO = 2
+PIXELS_PER_CM = FIGURE_DPI / 2.54
 INDENT_CM = 1.3  # at most, of one level of a list or quotation
 IMAGE_SIZE = re.compile(r"(?<![\w-])(width|zoom) ?: ?([1-9]\d*)(%?)")
 
@@ -47,6 +49,7 @@ def prepare_html(report: ReportDocument, include_contents: bool) -> BeautifulSou
         is_python = block.find_parent("details", class_="code") or block.select_one("span.k, span.kn")
         block.attrs = {"class": "python"} if is_python else {}
         block.string = block.get_text().rstrip()
+        block.contents[0].wrap(soup.new_tag("code"))
     for image in soup.select("img, svg:not(svg *)"):
         try:
             _fit_image(image)
@@ -109,19 +112,19 @@ def _fit_image(tag: Tag) -> None:
         tag["src"] = create_data_uri(SVG_TYPE, str(tag).replace("viewbox=", "viewBox=").encode())
         tag.name = "img"
         tag.clear()
-    content, pixels_per_cm = read_embedded_image(tag), FIGURE_DPI / 2.54
+    content = b64decode(str(tag["src"]).partition(",")[2])
     if is_svg := SVG_TYPE in tag["src"]:
         inputs = {"svg": content.decode(errors="replace")}
         content = compile_typst(SVG_PAGE, inputs, format="png", ppi=SVG_PIXEL_RATIO * 96)
         tag["src"] = create_data_uri("image/png", content)
     image = Image.open(BytesIO(content))
-    width = image.width / pixels_per_cm / (SVG_PIXEL_RATIO if is_svg else 1)
+    width = image.width / PIXELS_PER_CM / (SVG_PIXEL_RATIO if is_svg else 1)
     max_width = TEXT_WIDTH_CM - INDENT_CM * len(tag.find_parents(["li", "blockquote", "table"]))
     if row := tag.find_parent("tr"):
         max_width /= len(row.select("td, th"))
     if size := IMAGE_SIZE.search(f"{tag.get('style')}; width: {tag.get('width')}"):
         full_width = width if size[1] == "zoom" else max_width
-        width = int(size[2]) / 100 * full_width if size[3] else int(size[2]) / pixels_per_cm
+        width = int(size[2]) / 100 * full_width if size[3] else int(size[2]) / PIXELS_PER_CM
     width = min(width, max_width, MAX_IMAGE_HEIGHT_CM * image.width / image.height)
     tag.attrs = {"src": tag["src"], "alt": tag.get("alt") or "", "width": f"{width:.2f}cm"}
 

@@ -1,5 +1,6 @@
 """The report as a PDF: pandoc writes Typst, and Typst sets it with bundled fonts only."""
 
+import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -28,8 +29,9 @@ def encode_report(report: ReportDocument) -> bytes:
 
 
 def _compile_pdf(html: str, report: ReportDocument) -> bytes:
-    arguments = ["--to=typst", "--extract-media=.", f"--lua-filter={TEMPLATE_DIRECTORY / 'literal.lua'}"]
+    arguments = ["--to=typst", "--extract-media=.", "--lua-filter=literal.lua"]  # Lua needs an ASCII path
     with TemporaryDirectory(ignore_cleanup_errors=True) as directory:
+        shutil.copyfile(TEMPLATE_DIRECTORY / "literal.lua", Path(directory, "literal.lua"))
         body = run_pandoc(html, arguments, directory, report)
         source = Path(directory, "report.typ")
         source.write_bytes((TEMPLATE_DIRECTORY / "report.typ").read_bytes() + body)

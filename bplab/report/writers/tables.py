@@ -9,7 +9,8 @@ from wcwidth import wcswidth
 from bplab.report.extension import strip_tex
 
 LINE_LENGTH = 90  # characters of a table's font in the text width
-CELL_PADDING, MAX_WORD_LENGTH = 3, 24  # characters; a longer word wraps
+CELL_PADDING = 3  # characters
+MAX_WORD_LENGTH = 24  # a longer word wraps
 SHORT_TABLE_ROW_COUNT = 20  # a longer table may continue on another page
 
 

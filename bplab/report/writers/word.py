@@ -21,7 +21,8 @@ from bplab.report.writers.pandoc import TEMPLATE_DIRECTORY, prepare_html, run_pa
 
 TABLE_FONT_SIZE = Pt(9)
 PAGE_ROW_COUNT = 45  # of a table that fills a page
-BRACKETS, BINARY_OPERATORS = set("()[]|"), set("=<>≈≠≤≥+−×⋅*→←⇒")
+BRACKETS = set("()[]|")
+BINARY_OPERATORS = set("=<>≈≠≤≥+−×⋅*→←⇒")
 ALIGNED_ROWS = re.compile(r"\\begin\{(aligned|split)\}(.*?)\\end\{\1\}", re.DOTALL)
 EQUATION_TABLE = "<table><col width=9%><col width=82%><col width=9%><tr><td></td><td>{}</td><td>{}</table>"
 
@@ -100,13 +101,11 @@ def _mark_literal_runs(document: Document) -> None:
 
 def _format_table(table: Table) -> None:
     """Set a table's font size and keep it on one page if it fits; or remove an equation's rules."""
+    table.alignment = WD_TABLE_ALIGNMENT.CENTER
     if table._tbl.xpath(".//w:pStyle[@w:val='EquationNumber']") and len(table.rows) == 1:
         table.style = "Equation Table"
         table.rows[0].cells[-1].vertical_alignment = WD_CELL_VERTICAL_ALIGNMENT.CENTER
         return
-    table.alignment = WD_TABLE_ALIGNMENT.CENTER
-    for row in table._tbl.tr_lst:
-        row.get_or_add_trPr().insert(0, OxmlElement("w:cantSplit"))
     for run in table._tbl.xpath(".//w:r"):
         run.get_or_add_rPr().sz_val = TABLE_FONT_SIZE
     if len(table.rows) <= PAGE_ROW_COUNT:
