@@ -44,6 +44,5 @@ if __name__ == "__main__":
     print("The first run after installing also compiles, so run this twice.")
     for label, command, suffix in runs:
         seconds, cpu_seconds, peak, size = measure_report(command, args.notebooks, suffix)
-        print(
-            f"{label:14} {seconds:6.1f} s  {cpu_seconds:6.1f} s of CPU  {peak:5.0f} MB of memory  {size:4.1f} MB file"
-        )
+        times = f"{seconds:6.1f} s  {cpu_seconds:6.1f} s of CPU"
+        print(f"{label:14} {times}  {peak:5.0f} MB of memory  {size:4.1f} MB file", flush=True)
