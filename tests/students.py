@@ -93,7 +93,7 @@ def train_network(X, Y, W1, b1, W2, b2, rates, batch_size):
 REPAIRS = {
     "the id is used": [("[0, 1, 2]", "[1, 2]"), ("[0, 2, 1]", "[2, 1]")],
     "change places": [("2, 1]]", "1, 2]]")],
-    "scaling is fitted": [("np.vstack([x, x_test])", "x")],
+    "is fitted on the test rows": [("np.vstack([x, x_test])", "x")],
     "decision threshold": [("> 0)", "> 0.5)")],
     "accuracy is not measured": [("(output(x) >", "(output(x_test) >"), ("== y)", "== test[:, 3])")],
 }
@@ -113,6 +113,7 @@ MISTAKES = [
     ("forward", " - t,", ",", "left out"),
     ("forward", "-a * x", "-x", "steepness a is missing"),
     ("forward", "f(w.T.dot(x) - t, a)", "f(a * w.T.dot(x) - t, 1)", "misses the threshold"),
+    ("forward", "f(w.T.dot(x) - t, a)", "1 / (1 + np.exp(-a * x @ w - t))", "brackets are missing"),
     ("forward", "w.T.dot", "w.dot", "transposed"),
     ("forward", "layer(b, w, theta)", "b @ w - theta", "no activation"),
     ("forward", "b, y_hat", "b, f(y_hat, a)", "applied twice"),

@@ -60,9 +60,8 @@ def check_answer(
         return repair.check_repair(answers, seed)
     if name not in EXERCISES:
         message = _("There is no check called {name!r}: use one of {names}.")
-        raise ValueError(
-            message.format(name=name, names=", ".join([*EXERCISES, repair.NAME, experiment.NAME]))
-        )
+        names = [*EXERCISES, repair.NAME, experiment.NAME]
+        raise ValueError(message.format(name=name, names=", ".join(names)))
     activation = COMMON_ACTIVATION if student_id is None else get_activation(_validate_id(student_id))
     with np.errstate(all="ignore"):
         return _check_function(solutions.create_variant(name, activation), answers, seed)

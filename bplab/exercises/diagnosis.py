@@ -9,14 +9,26 @@ from types import FunctionType
 import numpy as np
 
 from bplab.exercises import reference
-from bplab.exercises.comparison import Sample, compute_score, split_outputs, tabulate_results
+from bplab.exercises.comparison import Sample, compute_score, is_close, split_outputs, tabulate_results
 from bplab.exercises.errors import CallError, IncorrectAnswerError
 from bplab.exercises.mutations import list_mistaken_versions
-from bplab.exercises.relations import describe_relation
+from bplab.exercises.registry import EQUAL_LAYERS
 from bplab.exercises.solutions import ExerciseVariant
 from bplab.exercises.values import dump_json
 from bplab.exercises.variants import ACTIVATIONS, COMMON_ACTIVATION, bind_activation
-from bplab.i18n import _
+from bplab.i18n import N_, _
+
+SPECIAL_CASES: dict[str, dict] = {  # settings of `draw_inputs` under which a wrong answer may be right
+    N_("it is right for a = 1, but not for other values of a"): {"a": 1},
+    N_("it does not take each sample once, in the order given"): {"has_equal_samples": True},
+    N_("it is right for one output unit, but not for several"): {"l": 1},
+    N_("it is right for one hidden unit, but not for several"): {"q": 1},
+    N_("it is right for one input, but not for several"): {"d": 1},
+    N_("it is right only if the layers are of equal size"): EQUAL_LAYERS,
+    N_("it is right only if the thresholds or biases are 0"): {"threshold_scale": 0},
+    N_("it is right only for notebook 3's start and halfway"): {"start": 0.1, "halfway": 10},
+    N_("it is right for one epoch, but not for several"): {"epochs": 1},
+}
 
 
 class AnswerDiagnosis:
@@ -32,7 +44,9 @@ class AnswerDiagnosis:
     def create_error(self) -> IncorrectAnswerError:
         """Return the verdict, with the known mistakes if they explain every result, or else a description."""
         score = compute_score(self.samples)
-        last_hints = [*self._describe_right_parts(), _(self.exercise.reading)]
+        last_hints = self._describe_right_parts()
+        if formulas := self.exercise.formulas:
+            last_hints.append(_("Formulas to reread in notebook 1: {numbers}.").format(numbers=formulas))
         if mistakes := self._find_mistakes(self.variant.namespace):
             (title, hint), *later = mistakes
             return IncorrectAnswerError(title, [hint, *last_hints], later, score=score)
@@ -86,6 +100,8 @@ class AnswerDiagnosis:
             for name, actual, expected in zip(names, sample.actual, sample.expected, strict=True):
                 if actual is None:
                     return [_("{output} should be made of numbers").format(output=name)]
+                if not np.isfinite(actual).all():
+                    return [_("{output} came out as NaN or infinity").format(output=name)]
                 if actual.shape != expected.shape:
                     message = _("{output} should have shape {expected}, not {actual}")
                     return [message.format(output=name, expected=expected.shape, actual=actual.shape)]
@@ -96,9 +112,29 @@ class AnswerDiagnosis:
         names_by_relation = defaultdict(list)
         for index, name in enumerate(self.exercise.output_names):
             failed = [sample for sample in self.failed if not sample.correct_outputs[index]]
-            if relation := describe_relation(self.exercise, failed, index):
+            if relation := self._describe_relation(failed, index):
                 names_by_relation[relation].append(name)
         return [relation.format(output=_(", ").join(names)) for relation, names in names_by_relation.items()]
+
+    def _describe_relation(self, samples: list[Sample], index: int) -> str:
+        """Return a clause about {output} if it is always transposed, or if it or its change is a multiple."""
+        if len(samples) < 2 or any(sample.actual[index] is None for sample in samples):
+            return ""
+        pairs = [(np.asarray(sample.actual[index]), sample.expected[index]) for sample in samples]
+        if all(is_close(actual.T, expected) for actual, expected in pairs):
+            return _("{output} came out transposed")
+        if any(actual.shape != expected.shape for actual, expected in pairs):
+            return ""
+        names = self.exercise.parameter_names
+        rows = [dict(zip(names, sample.inputs, strict=True)) | sample.sizes for sample in samples]
+        name = self.exercise.output_names[index]
+        factor = _find_factor(
+            [np.array(pair) - row.get(name, 0) for pair, row in zip(pairs, rows, strict=True)], rows
+        )
+        message = _("{output} came out {factor} times the right value")
+        if name in names:  # an updated parameter
+            message = _("{output} changed by {factor} times the right amount")
+        return factor and message.replace("{factor}", factor)
 
     def _describe_other_activation(self) -> list[str]:
         if self.variant.is_edited:
@@ -113,7 +149,7 @@ class AnswerDiagnosis:
     def _describe_special_case(self) -> list[str]:
         """Describe the first special case in which the answer is right."""
         rng = np.random.default_rng(0)
-        for description, settings in {} if self.variant.is_edited else self.exercise.special_cases.items():
+        for description, settings in {} if self.variant.is_edited else SPECIAL_CASES.items():
             cases = (self.exercise.scored_cases[sample.case] | settings for sample in self.failed)
             if all(self.variant.create_sample(rng, "", case).call(self.answer).is_correct for case in cases):
                 return [_(description)]
@@ -137,6 +173,22 @@ class AnswerDiagnosis:
             lines += [_("For {output} they give:").format(output=self.exercise.output_names[index])]
             lines += map(_format_assignment, ["expected", "actual"], [sample.expected[index], actual])
         return "\n".join(lines)
+
+
+def _find_factor(pairs: list[np.ndarray], quantities: list[dict]) -> str:
+    """Return actual / expected as a constant, perhaps times or over a scalar argument or the sample count."""
+    candidates = {"": [1.0] * len(pairs)}
+    for name in quantities[0]:
+        values = [row[name] for row in quantities]
+        if all(isinstance(value, int | float) for value in values):
+            candidates |= {f"·{name}": values, f"/{name}": [1 / value for value in values]}
+    actual = np.concatenate([pair[0] for pair in pairs], axis=None)
+    for suffix, scales in candidates.items():
+        scaled = np.concatenate([pair[1] * x for pair, x in zip(pairs, scales, strict=True)], axis=None)
+        constant = scaled @ actual / (scaled @ scaled)  # least squares
+        if np.allclose(actual, constant * scaled, rtol=1e-4, atol=2e-7):
+            return f"{constant + 0:.4g}{suffix}".removeprefix("1·").replace("-", "−")
+    return ""
 
 
 def _format_assignment(name: str, value: object) -> str:

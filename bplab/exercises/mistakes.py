@@ -44,6 +44,7 @@ UPHILL_HINT = N_("Your step makes the error larger. Formula 5.6 goes downhill.")
 AVERAGED_OUTPUTS_HINT = N_(
     "The samples are averaged (formula 5.16), but the outputs of one sample are not (5.4)."
 )
+BRACKET_HINT = N_("All that formula 5.3 hands to f is multiplied by a. Check your brackets.")
 HALF_HINT = N_("It stands in formula 5.4 to cancel the 2 that differentiating brings down.")
 
 _THRESHOLD_ADDED = Mistake(
@@ -53,7 +54,7 @@ _THRESHOLD_ADDED = Mistake(
 )
 _FORWARD_WITHOUT_STEEPNESS = Mistake(
     N_("the steepness a is missing from the forward pass"),
-    N_("Every unit here computes 1 / (1 + exp(−a·x)), where x is its net input minus its threshold."),
+    N_("Every unit here computes 1 / (1 + exp(−a·x)), where x is its weighted sum minus its threshold."),
     {"logistic(a * ": "logistic("},
 )
 _OUTPUT_TERM_WITHOUT_SLOPE = Mistake(NO_OUTPUT_SLOPE, OUTPUT_SLOPE_HINT, {"y_hat * (1 - y_hat) * ": ""})
@@ -108,9 +109,10 @@ FORWARD = [
     _FORWARD_WITHOUT_STEEPNESS,
     Mistake(
         N_("the steepness a misses the threshold"),
-        N_("All that formula 5.3 hands to f is multiplied by a. Check your brackets."),
+        BRACKET_HINT,
         {"gamma))": "gamma / a))", "theta))": "theta / a))"},
     ),
+    Mistake(N_("brackets are missing"), BRACKET_HINT, {"- gamma": "+ gamma / a", "- theta": "+ theta / a"}),
     Mistake(TRANSPOSED, TRANSPOSE_HINT, {"x @ v": "v @ x", "b @ w": "w @ b"}),
     Mistake(
         N_("the output has no activation"),

@@ -4,7 +4,6 @@ import inspect
 from dataclasses import dataclass, field
 
 from bplab.exercises import mistakes, reference
-from bplab.i18n import N_
 
 SAMPLE_COUNT = 8  # sets of inputs in one check
 # With equal layers a transposed matrix returns numbers, which can be recognized, and does not raise.
@@ -17,9 +16,8 @@ Cases = dict[str, dict]  # the settings of `draw_inputs`, by a description of th
 class Exercise:
     name: str
     output_names: list[str]
-    reading: str  # what to reread
+    formulas: str  # the numbers of those to reread
     mistakes: list[mistakes.Mistake]
-    special_cases: Cases = field(default_factory=dict)  # tried for the diagnosis only
     scored_cases: Cases = field(default_factory=lambda: {"": {}})
 
     @property
@@ -32,92 +30,27 @@ class Exercise:
         return [(case, sizes | settings) for sizes in layers for case, settings in self.scored_cases.items()]
 
 
-UNIT_STEEPNESS: Cases = {N_("it is right for a = 1, but not for other values of a"): {"a": 1}}
-ONE_OUTPUT: Cases = {N_("it is right for one output unit, but not for several"): {"l": 1}}
-ONE_SAMPLE: Cases = {N_("it is right for one sample, but not for several"): {"m": 1}}
-SMALL_NETWORKS: Cases = {
-    **ONE_OUTPUT,
-    N_("it is right for one hidden unit, but not for several"): {"q": 1},
-    N_("it is right for one input, but not for several"): {"d": 1},
-    N_("it is right only if the layers are of equal size"): EQUAL_LAYERS,
-    N_("it is right only if the thresholds or biases are 0"): {"threshold_scale": 0},
+KINDS: Cases = {f'kind="{kind}"': {"kind": kind} for kind in ("logistic", "tanh")}
+LOSSES: Cases = {f'loss="{loss}"': {"loss": loss} for loss in ("squared", "cross-entropy")}
+TARGET_SHAPES: Cases = {"y.shape = (m, l)": {}, "y.shape = (m,)": {"is_flat": True, "l": 1}}
+BATCH_SIZES: Cases = {
+    "m=5, batch_size=3": {"m": 5, "batch_size": 3},
+    "m=6, batch_size=2": {"m": 6, "batch_size": 2},
+    "batch_size=1": {"m": 4, "batch_size": 1},
+    "batch_size=m": {},
 }
 
 _EXERCISES = [
+    Exercise("slope", ["dA/dx"], "5.9", mistakes.SLOPE, KINDS),
+    Exercise("forward", ["b", "y_hat"], "5.3", mistakes.FORWARD),
+    Exercise("mean_error", ["E"], "5.4, 5.16", mistakes.MEAN_ERROR, TARGET_SHAPES),
+    Exercise("output_term", ["g"], "5.10", mistakes.OUTPUT_TERM),
+    Exercise("hidden_term", ["e"], "5.15", mistakes.HIDDEN_TERM),
+    Exercise("bp_step", ["v", "gamma", "w", "theta"], "5.11–5.14", mistakes.BP_STEP),
+    Exercise("gradients", ["dW1", "db1", "dW2", "db2"], "5.10, 5.15, 5.16", mistakes.GRADIENTS, LOSSES),
+    Exercise("annealed_rates", ["rates"], "", mistakes.ANNEALED_RATES),
     Exercise(
-        "slope",
-        ["dA/dx"],
-        N_("Reread formula 5.9 in notebook 1."),
-        mistakes.SLOPE,
-        UNIT_STEEPNESS,
-        {'kind="logistic"': {"kind": "logistic"}, 'kind="tanh"': {"kind": "tanh"}},
-    ),
-    Exercise(
-        "forward",
-        ["b", "y_hat"],
-        N_("Reread formula 5.3 in notebook 1."),
-        mistakes.FORWARD,
-        UNIT_STEEPNESS | SMALL_NETWORKS,
-    ),
-    Exercise(
-        "mean_error",
-        ["E"],
-        N_("Reread formulas 5.4 and 5.16 in notebook 1."),
-        mistakes.MEAN_ERROR,
-        ONE_SAMPLE | ONE_OUTPUT,
-        {"y.shape = (m, l)": {}, "y.shape = (m,)": {"is_flat": True, "l": 1}},
-    ),
-    Exercise(
-        "output_term",
-        ["g"],
-        N_("Reread formula 5.10 in notebook 1."),
-        mistakes.OUTPUT_TERM,
-        UNIT_STEEPNESS | ONE_OUTPUT,
-    ),
-    Exercise(
-        "hidden_term",
-        ["e"],
-        N_("Reread formula 5.15 in notebook 1."),
-        mistakes.HIDDEN_TERM,
-        UNIT_STEEPNESS | SMALL_NETWORKS,
-    ),
-    Exercise(
-        "bp_step",
-        ["v", "gamma", "w", "theta"],
-        N_("Reread formulas 5.11 to 5.14 in notebook 1."),
-        mistakes.BP_STEP,
-        UNIT_STEEPNESS | SMALL_NETWORKS,
-    ),
-    Exercise(
-        "gradients",
-        ["dW1", "db1", "dW2", "db2"],
-        N_("Reread formulas 5.10, 5.15 and 5.16, and the matrix form in notebook 1."),
-        mistakes.GRADIENTS,
-        ONE_SAMPLE | SMALL_NETWORKS,
-        {'loss="squared"': {"loss": "squared"}, 'loss="cross-entropy"': {"loss": "cross-entropy"}},
-    ),
-    Exercise(
-        "annealed_rates",
-        ["rates"],
-        N_("Reread the annealed rate in notebook 3."),
-        mistakes.ANNEALED_RATES,
-        {N_("it is right only for notebook 3's start and halfway"): {"start": 0.1, "halfway": 10}},
-    ),
-    Exercise(
-        "train_network",
-        ["W1", "b1", "W2", "b2"],
-        N_("Reread formulas 5.5 and 5.6, and standard against accumulated BP in notebook 1."),
-        mistakes.TRAIN_NETWORK,
-        {
-            N_("it does not take the samples in the order given"): {"has_equal_samples": True},
-            N_("it is right for one epoch, but not for several"): {"epochs": 1},
-        },
-        {
-            "m=5, batch_size=3": {"m": 5, "batch_size": 3},
-            "m=6, batch_size=2": {"m": 6, "batch_size": 2},
-            "batch_size=1": {"m": 4, "batch_size": 1},
-            "batch_size=m": {},
-        },
+        "train_network", ["W1", "b1", "W2", "b2"], "5.5, 5.6, 5.16", mistakes.TRAIN_NETWORK, BATCH_SIZES
     ),
 ]
 EXERCISES = {exercise.name: exercise for exercise in _EXERCISES}  # in the order of the notebook

@@ -10,6 +10,7 @@ from bplab.i18n import N_, _
 NAME = "pick_melons"
 ID, DENSITY, SUGAR, GOOD = range(4)
 ROW_COUNT = 16
+EXTREME_MELONS = np.array([[5, 1.5, -0.5, 0], [5, -0.5, 1.5, 0]])  # any sound threshold calls one of them bad
 
 # Each fault's title and hint.
 USES_ID = (
@@ -21,12 +22,8 @@ SWAPS_COLUMNS = (
     N_("The unit is trained on them in one order, and is given the new melons in the other."),
 )
 LEARNS_FROM_TEST = (
-    N_("the scaling is fitted on the test rows too"),
+    N_("the scaling or the unit is fitted on the test rows too"),
     N_("Held-out rows must have no say in anything that is learned, and a mean is learned."),
-)
-SCALES_DIFFERENTLY = (  # not in the faulty program, but a repair of its scaling can introduce it
-    N_("the test rows or the new melons are not scaled as the training rows are"),
-    N_("Scale every row with the mean and the deviation of the training rows."),
 )
 MISPLACES_THRESHOLD = (
     N_("the decision threshold does not suit a logistic output"),
@@ -35,6 +32,15 @@ MISPLACES_THRESHOLD = (
 SCORES_TRAINING_ROWS = (
     N_("the accuracy is not measured on the test rows"),
     N_("Accuracy on the training rows shows how well the unit remembers, not how well it picks."),
+)
+# These two are not in the faulty program, but a repair can introduce them.
+IGNORES_INPUT = (N_("density or sugar is not used"), N_("The unit needs both, and no other column."))
+IS_INCONSISTENT = (
+    N_("the accuracy or the outputs are not those of the trained unit"),
+    N_(
+        "Give the test rows and the new melons the columns, the mean and the deviation of the training rows. "
+        "Return the share of right answers, and the outputs themselves."
+    ),
 )
 
 
@@ -57,25 +63,36 @@ def check_repair(answers: Answers, seed: int | None) -> None:
     is_good = train[:, GOOD] == 1
     accuracy, outputs = run_program(train, train, train)
     gap = outputs[is_good].mean() - outputs[~is_good].mean()
-    relearned = run_program(_replace_column(train, GOOD, ~is_good), train, train)[1]
+    relabelled = _replace_column(train, GOOD, ~is_good)
+    relearned = run_program(relabelled, relabelled, train)[1]
     if not gap * (relearned[is_good].mean() - relearned[~is_good].mean()) < 0:
         raise IncorrectAnswerError(_("its outputs are not learned from the training labels"))
 
+    def changes_outputs(*tables: np.ndarray) -> bool:
+        return not np.allclose(outputs, run_program(*tables)[1])
+
     renumbered = _replace_column(train, ID, np.argsort(np.argsort(is_good)))
-    good_accuracy, good_outputs = run_program(train, test[is_good], train)
-    mislabelled_accuracy = run_program(train, _replace_column(test[is_good], GOOD, 0), train)[0]
+    good_accuracy, mislabelled_accuracy, extreme_accuracy = (
+        run_program(train, rows, train)[0]
+        for rows in (test[is_good], _replace_column(test[is_good], GOOD, 0), EXTREME_MELONS)
+    )
+    ignores_test = good_accuracy == mislabelled_accuracy == accuracy
+    mirrored = [_replace_column(train, index, train[::-1, index]) for index in (DENSITY, SUGAR)]
     has_fault = {
-        USES_ID: not np.allclose(outputs, run_program(renumbered, train, renumbered)[1]),
+        USES_ID: changes_outputs(renumbered, train, renumbered),
         SWAPS_COLUMNS: gap < 0,
-        LEARNS_FROM_TEST: not np.allclose(outputs, good_outputs),
-        MISPLACES_THRESHOLD: accuracy <= 0.5,  # the classes are of equal size, and far apart
-        SCORES_TRAINING_ROWS: good_accuracy == mislabelled_accuracy == accuracy,
+        LEARNS_FROM_TEST: changes_outputs(train, test[is_good], train),
+        # The classes are of equal size and far apart, so only a constant answer is right for half of them.
+        MISPLACES_THRESHOLD: accuracy == 0.5 and (ignores_test or extreme_accuracy == 0),
+        SCORES_TRAINING_ROWS: ignores_test,
     }
     faults = [fault for fault, is_present in has_fault.items() if is_present]
-    depends_on_other_rows = not np.allclose(outputs[is_good], run_program(train, train, train[is_good])[1])
-    is_consistent = good_accuracy == accuracy and np.array_equal(outputs > 0.5, is_good)
-    if (depends_on_other_rows and LEARNS_FROM_TEST not in faults) or not (faults or is_consistent):
-        faults.append(SCALES_DIFFERENTLY)
+    is_consistent = good_accuracy == accuracy > 0 and np.array_equal(outputs > 0.5, is_good)
+    is_consistent &= np.allclose(outputs[is_good], run_program(train, train, train[is_good])[1])
+    if not faults and (not is_consistent or set(outputs) == {0, 1}):
+        faults = [IS_INCONSISTENT]
+    elif not faults and not all(changes_outputs(train, train, new) for new in mirrored):
+        faults = [IGNORES_INPUT]
     if faults:
         (title, hint), *later = [(_(title), _(hint)) for title, hint in faults]
         reading = _("Reread how notebook 2 prepares its melons and tests its network.")

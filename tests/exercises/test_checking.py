@@ -110,20 +110,30 @@ def test_check_accepts_other_repair_of_program(old, new):
 
 
 @pytest.mark.parametrize(
-    "scaled",
+    ("old", "new", "words"),
     [
-        "[(rows - rows.mean(0)) / rows.std(0) for rows in (x, x_test, x_new)]",
-        "(x - mean) / sd, (x_test - x_test.mean(0)) / x_test.std(0), (x_new - mean) / sd",
-        "(x - mean) / sd, (x_test - mean) / sd, x_new",
+        (SCALED, "[(rows - rows.mean(0)) / rows.std(0) for rows in (x, x_test, x_new)]", "training rows"),
+        ("(x_test - mean) / sd", "(x_test - x_test.mean(0)) / x_test.std(0)", "training rows"),
+        ("(x_test - mean) / sd", "x_test", "training rows"),
+        ("(x_new - mean) / sd", "x_new", "training rows"),
+        ("test[:, [1, 2]]", "test[:, [2, 1]]", "the columns"),
+        ("test[:, [1, 2]]", "test[:, [0, 1]]", "the columns"),
+        ("== test", "!= test", "share of right answers"),
+        ("np.mean((", "np.sum((", "share of right answers"),
+        ("accuracy, output(x_new)", "accuracy, output(x_new) > 0.5", "outputs themselves"),
+        ("[1, 2]", "[1]", "density or sugar is not used"),
+        (
+            "    x, y = train",
+            "    train = np.vstack([train, test])\n    x, y = train",
+            "on the test rows too",
+        ),
     ],
 )
-def test_check_names_inconsistent_scaling_on_any_inputs(scaled):
-    errors = [
-        find_error("pick_melons", repair_program().replace(SCALED, scaled), seed=seed) for seed in range(9)
-    ]
-    assert {(error.hints[0], error.score) for error in errors} == {
-        ("Scale every row with the mean and the deviation of the training rows.", 0.8)
-    }
+def test_check_names_fault_that_repair_introduces(old, new, words):
+    assert old in repair_program()
+    for seed in range(9):
+        error = find_error("pick_melons", repair_program().replace(old, new), seed=seed)
+        assert words in f"{error.reason} {error.hints[0]}" and error.score == 0.8
 
 
 def test_check_scores_program_that_learns_nothing_zero():
@@ -146,10 +156,10 @@ SHUFFLE = "in rates:\n        order = np.random.permutation(m); X, Y = X[:, orde
     ("name", "old", "new", "words", "score"),
     [
         ("bp_step", "gamma -=", "gamma +=", "Already right: v; w; theta", 0.75),
-        ("bp_step", "v +=", "v -=", "v moved in the wrong direction", 0.75),
-        ("bp_step", "v +=", "v +", "v came back unchanged", 0.75),
+        ("bp_step", "v +=", "v -=", "v changed by −1 times", 0.75),
+        ("bp_step", "v +=", "v +", "v changed by 0 times", 0.75),
         ("bp_step", "gamma -= eta", "gamma -= 1", "gamma changed by 1/eta times", 0.75),
-        ("bp_step", "v, gamma, w, theta\n", "v, w, gamma, theta\n", "gamma holds the right value of w", 0.5),
+        ("bp_step", "v, gamma, w, theta\n", "v, w, gamma, theta\n", "gamma should have shape", 0.5),
         ("bp_step", "x[:, None] * e", "x[-1] * e", "right for one input, but not for several", 0.75),
         ("slope", 'kind == "tanh"', 'kind != "tanh"', "the two kinds are swapped", 0),
         ("slope", "a * b * (1", "b * (1", "1/a times the right value", 0.5),
