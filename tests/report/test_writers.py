@@ -176,3 +176,13 @@ def test_pdf_has_glyphs_for_emoji_and_task_boxes():
     assert "NotoEmoji" in str(
         [font.get_object()["/BaseFont"] for font in page["/Resources"]["/Font"].values()]
     )
+
+
+def test_check_output_path_explains_a_file_that_word_has_locked(tmp_path, monkeypatch):
+    def fail_as_locked(path, mode):
+        raise PermissionError(13, "Permission denied")
+
+    (tmp_path / "a.docx").touch()
+    monkeypatch.setattr(type(tmp_path), "open", fail_as_locked)
+    with pytest.raises(PermissionError, match="open in another program: close it"):
+        writers.check_output_path(tmp_path / "a.docx")
