@@ -34,8 +34,8 @@ explorer = bp.explore({}).wait()
 @interact(rate=SelectionSlider(options=RATES, value=0.1, description="learning rate η"))
 def redraw(rate):
     run_state = explorer.state.create_run_state(explorer.state.config.change(rate=rate))
-    end = run_state.advance().get_snapshot()
-    draw_panels(plt.figure(figsize=FIGURE_SIZE, dpi=100), render_panels(end, end.epoch, {}), end.net)
+    end = run_state.train_for().get_snapshot()
+    draw_panels(plt.figure(figsize=FIGURE_SIZE, dpi=100), render_panels(end, end.epoch, dict()), end.net)
     plt.show()
 """
 CLOCK_SCRIPT = """

@@ -72,7 +72,7 @@ class NetworkDiagram:
             outline: dict[str, Any] = {"mfc": "white", "mec": style.INK, "mew": min(1, diameter / 10)}
             ax.plot(*self.centers[-1].T, "o", ms=diameter, zorder=3, clip_on=False, **outline)
             count = f"\n({size:,})" if diameter < MIN_NAMED_DIAMETER else ""
-            self._draw_text((x, 0), format_layer_name(net, layer) + count, font_size, c=style.GREY, va="top")
+            self._draw_text((x, -0.02), format_layer_name(net, layer) + count, font_size, c="grey", va="top")
         name_width = 0.0  # as a fraction of the Axes
         if names is not None and len(names) <= MAX_NAMES:
             font_size = min(8.5, 0.85 * height / len(names))
@@ -147,8 +147,8 @@ class NetworkDiagram:
         units = np.vstack(self.centers) * scale
         occupied = [*(units - (7, 0)), *(units + (7, 0))]  # positions that a weight's label avoids
         for layer, thresholds in enumerate(net.thresholds, 1):
-            radius, has_room = self.diameters[layer] / 2, scale[1] / len(thresholds) > 27 + 1.4 * size
-            offset = (0, -radius - 0.8 * size) if has_room else (radius + 3.3 * size, 0)
+            radius, fits_below = self.diameters[layer] / 2, scale[1] / len(thresholds) > 27 + 1.4 * size
+            offset = (0, -radius - 0.8 * size) if fits_below else (radius + 3.3 * size, 0)
             for unit, center in enumerate(self.centers[layer]):
                 name = format_unit_name(net, layer, unit, "threshold")
                 text = f"{name}={format_number(thresholds[unit], digits)}"
@@ -158,7 +158,7 @@ class NetworkDiagram:
             lines = np.array(list(product(*self.centers[layer : layer + 2]))) * scale
             for index, value in enumerate(w.flat):
                 text = format_number(value, digits)
-                footprint = _find_room(lines, index, 0.5 * size * len(text), size, occupied)
+                footprint = _place_label(lines, index, 0.5 * size * len(text), size, occupied)
                 occupied += list(footprint)
                 dx, dy = (footprint[-1] - footprint[0]) / scale
                 rotation = {"rotation": np.degrees(np.arctan2(dy, dx)), "transform_rotates_text": True}
@@ -171,7 +171,7 @@ class NetworkDiagram:
         return self.ax.annotate(text, tuple(xy), offset, textcoords="offset points", size=size, **options)
 
 
-def _find_room(lines: Any, index: int, length: float, height: float, occupied: list[Any]) -> np.ndarray:
+def _place_label(lines: Any, index: int, length: float, height: float, occupied: list[Any]) -> np.ndarray:
     """Return points along a label on lines[index], clear of `occupied` and far from the other lines."""
     starts, ends = np.swapaxes(lines, 0, 1)
     directions = (ends - starts) / np.hypot(*(ends - starts).T)[:, None]

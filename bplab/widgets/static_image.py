@@ -11,23 +11,23 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 from PIL import Image
-from wcwidth import wrap
+from wcwidth import wcswidth, wrap
 
 from bplab.network import Network
 from bplab.plots import diagram, pixels, plane, style
 from bplab.widgets.frames import COORDINATE_SCALE, Frame, Panel, PlotPanel
 
-FIGURE_SIZE, DPI = (9.6, 4.0), 125
-LEGEND_STYLE: dict = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.12), "ncols": 3, "fontsize": 8}
+FIGURE_SIZE, DPI = (9.6, 4.2), 125
+LEGEND_STYLE: dict = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.12), "ncols": 4, "fontsize": 7}
 LINE_COLORS = {"training": style.LINE_COLORS[0], "test": style.LINE_COLORS[1], "student": "#C2188F"}
 
 
 def render_image(frame: Frame, net: Network, caption: Sequence[str]) -> Image.Image:
     """Return the three panels as an image, with the lines of `caption` below them."""
-    figure = Figure(FIGURE_SIZE, DPI, layout="constrained")
+    figure = Figure(FIGURE_SIZE, DPI)
     draw_panels(figure, frame, net)
     lines = [line for text in caption for line in wrap(text, 150)]
-    figure.supxlabel("\n".join(lines), x=0.01, ha="left", size=8, linespacing=1.5, **style.LITERAL_TEXT)
+    figure.text(0.01, 0.01, "\n".join(lines), va="bottom", size=8, linespacing=1.4, **style.LITERAL_TEXT)
     return rasterize_figure(figure)
 
 
@@ -38,6 +38,8 @@ def describe_panel(panel: Panel) -> str:
 
 def draw_panels(figure: Figure, frame: Frame, net: Network) -> None:
     data, layers = frame["data"], frame["network"]["layers"]
+    margin = 0.04 + 0.0065 * max(wcswidth(label) for position, label in data["axes"][1][1])
+    figure.subplots_adjust(left=margin, right=0.96, bottom=0.29, top=0.93, wspace=0.16)
     left, middle, right = axes = figure.subplots(1, 3, width_ratios=[9, 11, 7])
     for ax, panel in zip(axes, [data, frame["network"], frame["error"]], strict=True):
         ax.set_title(describe_panel(panel), size=9, loc="center", **style.LITERAL_TEXT)
@@ -57,7 +59,7 @@ def draw_panels(figure: Figure, frame: Frame, net: Network) -> None:
     for layer, centers, size in zip(layers, network.centers, network.diameters, strict=True):
         for values, center in zip(layer["maps"], centers if size > 5 else [], strict=False):
             tile = Image.fromarray(pixels.SIGNED_COLORS(0.5 + values / 300, bytes=True)).resize((40, 40))
-            image = OffsetImage(np.asarray(tile), zoom=1.1 * size / 40)
+            image = OffsetImage(np.asarray(tile), zoom=size / 40)
             middle.add_artist(AnnotationBbox(image, center, pad=0, bboxprops={"ec": style.GREY, "lw": 0.8}))
 
     right.grid(color=style.GRID)

@@ -64,7 +64,7 @@ class StepComparison:
         net = self.networks[min(epoch, len(self.networks) - 1)]
         return replace(self._reference, net=net, error_curve=np.array(self._error_curve))
 
-    def advance(self, seconds: float) -> None:
+    def train_for(self, seconds: float) -> None:
         """Train for about this many seconds, on a thread that is ended if a call never returns."""
         thread = Thread(None, self._run_steps, "bplab-step", [perf_counter() + seconds], daemon=True)
         with redirect_stdout(ThreadMutedOutput(thread)):  # type: ignore[type-var]

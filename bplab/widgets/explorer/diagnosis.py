@@ -59,7 +59,7 @@ def find_advice(failed: RunState, candidates: Changes, locked: set[str]) -> Gene
         with suppress(Exception):  # a user's schedule may raise anything past the epochs it was written for
             attempt = RunState(config.change(**changes), failed.source)
             timeout = perf_counter() + TRIAL_TIMEOUT
-            while not attempt.advance(0.02).is_finished and perf_counter() < timeout:
+            while not attempt.train_for(0.02).is_finished and perf_counter() < timeout:
                 yield 0
             end = attempt.get_snapshot()
             accuracy = end.accuracies[0] if end.accuracies else 1
@@ -67,7 +67,7 @@ def find_advice(failed: RunState, candidates: Changes, locked: set[str]) -> Gene
                 failed.advised_config, best_accuracy = attempt.config, accuracy
                 text = _("With {changes}, the training accuracy reaches {accuracy:.1%}.")
                 text = text if end.accuracies else _("With {changes}, E falls to {error:.2g}.")
-                description = attempt.config.describe(config, has_main=False)
+                description = attempt.config.format_diff(config, has_main=False)
                 text = text.format(changes=description, accuracy=accuracy, error=end.errors[0])
         yield 0
     return text

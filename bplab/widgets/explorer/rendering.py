@@ -13,10 +13,11 @@ from bplab.widgets.explorer.state import ExplorerState
 from bplab.widgets.frames import Frame, Message
 from bplab.widgets.labels import join_sentences
 from bplab.widgets.panels import render_panels
+from bplab.widgets.snapshot import EpochSnapshot
 
 STREAM_INTERVAL = 0.05  # seconds of training before each frame
 PLAYBACK_INTERVAL = 1 / 40
-PLAYBACK_FRAME_COUNT = 200
+PLAYBACK_FRACTIONS = np.linspace(0, 1, 200) ** 2  # of the run; slow at the start, where most happens
 ADVICE_DELAY = 0.25  # seconds without a move before changes are tried, so that a drag is not slowed
 NO_POINTS_MESSAGE = N_("There are no training points. Pick a class under the plot, and draw.")
 PANEL_HINTS = {  # by kind of projection
@@ -33,30 +34,29 @@ def generate_frames(state: ExplorerState) -> Iterator[Frame | float]:
         yield _render_empty_frame(state)
         return
     # No delay comes before the first frame: otherwise a steady drag would cancel every one.
-    while not run_state.advance(STREAM_INTERVAL).is_finished:
-        text = _("Training: epoch {epoch:,} of {epoch_count:,}…")
-        text = text.format(epoch=run_state.run.epochs, epoch_count=run_state.config.epochs)
-        yield _render_frame(state, run_state, state.epoch, [Message("busy", text)])
+    while not run_state.train_for(STREAM_INTERVAL).is_finished:
+        text = _("Training: epoch {0:,} of {1:,}…").format(run_state.run.epochs, run_state.config.epochs)
+        yield _render_frame(state, run_state, run_state.get_snapshot(state.epoch), [Message("busy", text)])
         yield 0
     end = run_state.get_snapshot()
     diagnosis, candidates = diagnose(end, run_state.config)
     if state.step:
         comparison = run_state.comparison = run_state.comparison or StepComparison(state.step, end)
         while not comparison.is_finished:
-            yield _render_frame(state, run_state, len(comparison.networks) - 1, [])
+            yield _render_frame(state, run_state, run_state.get_snapshot(len(comparison.networks) - 1), [])
             yield 0
-            comparison.advance(STREAM_INTERVAL)
+            comparison.train_for(STREAM_INTERVAL)
     if state.is_playing:
         first_epoch = state.epoch if state.epoch is not None and state.epoch < end.epoch else 0
-        fractions = np.linspace(0, 1, PLAYBACK_FRAME_COUNT) ** 2  # slow at the start, where most happens
-        epochs = np.unique((end.epoch * fractions).round().astype(int))
+        epochs = np.unique((end.epoch * PLAYBACK_FRACTIONS).round().astype(int))
         for epoch in epochs[epochs >= first_epoch][:-1].tolist():
             deadline = perf_counter() + PLAYBACK_INTERVAL
-            yield _render_frame(state, run_state, epoch, [])
+            yield _render_frame(state, run_state, run_state.get_snapshot(epoch), [])
             yield deadline - perf_counter()
         state.is_playing, state.epoch = False, None
+    shown = end if state.epoch is None else run_state.get_snapshot(state.epoch)
     if diagnosis and not run_state.advice:
-        yield _render_frame(state, run_state, state.epoch, [Message("alert", diagnosis)])
+        yield _render_frame(state, run_state, shown, [Message("alert", diagnosis)])
         yield ADVICE_DELAY
         locked = state.get_disabled_settings() - {"activation"} | ({"activation"} if state.step else set())
         run_state.advice = yield from find_advice(run_state, candidates, locked)
@@ -64,11 +64,10 @@ def generate_frames(state: ExplorerState) -> Iterator[Frame | float]:
     notes = [Message("alert", join_sentences(diagnosis, run_state.advice), action)] if diagnosis else []
     if end.run.stop_reason == "target_error":
         notes.append(Message("success", _("Reached the target error at epoch {0:,}.").format(end.epoch)))
-    yield _render_frame(state, run_state, state.epoch, notes)
+    yield _render_frame(state, run_state, shown, notes)
 
 
-def _render_frame(state: ExplorerState, run: RunState, epoch: int | None, notes: list[Message]) -> Frame:
-    original = run.get_snapshot(epoch)
+def _render_frame(state: ExplorerState, run: RunState, original: EpochSnapshot, notes: list) -> Frame:
     state.shown = run, original
     snapshot = state.microscope.apply_edits(original)
     frame: Frame = {}
@@ -76,7 +75,7 @@ def _render_frame(state: ExplorerState, run: RunState, epoch: int | None, notes:
     if state.pinned:
         pinned, overlays["pinned"] = state.pinned
         text = _("Pinned, in grey: {settings}. E = {end.errors[0]:.2g} at epoch {end.epoch:,}.")
-        settings = pinned.config.describe(run.config)
+        settings = pinned.config.format_diff(run.config)
         messages.append(Message("info", text.format(settings=settings, end=overlays["pinned"])))
     if run.comparison:
         overlays["student"] = run.comparison.get_snapshot(snapshot.epoch)
@@ -112,7 +111,7 @@ def _render_empty_frame(state: ExplorerState) -> Frame:
     data, error = frame["data"], frame["error"]
     data["labels"] = data["samples"] = data["labels"][:0]
     data["points"] = error["points"] = data["points"][:0]
-    data["scores"] = error["scores"] = frame["network"]["scores"] = []
+    data["scores"] = error["scores"] = frame["network"]["scores"] = error["legend"] = []
     data["lines"] = error["lines"] = []
     data["regions"] = None
     return _complete_frame(frame, state, [Message("info", _(NO_POINTS_MESSAGE))])

@@ -14,15 +14,14 @@ from bplab.widgets.explorer.settings import SETTINGS
 
 RESOLUTIONS = (  # the first that fits is used
     projections.Resolution(grid_size=64, map_size=20),
-    projections.Resolution(grid_size=48, map_size=14),
-    projections.Resolution(grid_size=40, map_size=10, max_units=20, max_points=500),
+    projections.Resolution(grid_size=48, map_size=12, max_units=20, max_points=500),
     projections.Resolution(grid_size=24, map_size=6, max_units=8, max_points=150),
 )
 
 
 def render_final_frame(run_state: RunState, resolution: projections.Resolution) -> frames.Frame:
     """Train to the end, and return the panels with any diagnosis."""
-    end = run_state.advance().get_snapshot()
+    end = run_state.train_for().get_snapshot()
     diagnosis = diagnose(end, run_state.config)[0]
     frame = panels.render_panels(end, run_state.config.epochs, {}, resolution)
     return frame | {"messages": [frames.Message("alert", diagnosis)] if diagnosis else []}

@@ -41,7 +41,7 @@ class RunState:
     def is_finished(self) -> bool:
         return self.run.epochs >= self.config.epochs or self.run.stop_reason != "epochs"
 
-    def advance(self, seconds: float = np.inf) -> "RunState":
+    def train_for(self, seconds: float = np.inf) -> "RunState":
         """Train for about this many seconds, or to the end."""
         deadline = perf_counter() + seconds
         while not self.is_finished and perf_counter() < deadline:

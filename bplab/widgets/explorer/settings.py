@@ -111,7 +111,7 @@ class ExplorerConfig(TrainingConfig):
             return value
         return self.output.midpoint if name == "threshold" else SETTINGS[name].none_option
 
-    def describe(self, baseline: "ExplorerConfig", has_main: bool = True) -> str:
+    def format_diff(self, baseline: "ExplorerConfig", has_main: bool = True) -> str:
         """Return the settings that differ from `baseline`, with the three main ones if `has_main`."""
         return ", ".join(
             f"{_(setting.label)} = {format_value(self.get_option(name))}"

@@ -137,7 +137,7 @@ class Explorer(LiveWidget):
         """Return the image for these settings with `changes`, trained to the end. The widget is unchanged."""
         run_state = self._create_run_state(**changes)
         frame = report.render_final_frame(run_state, Resolution())
-        lines = [run_state.config.describe(ExplorerConfig()), *(note.text for note in frame["messages"])]
+        lines = [run_state.config.format_diff(ExplorerConfig()), *(note.text for note in frame["messages"])]
         return static_image.render_image(frame, run_state.run.network, lines if caption else [])
 
     def wait(self) -> "Explorer":
@@ -156,7 +156,7 @@ class Explorer(LiveWidget):
             return {"text/html": _(note)}
         config, epoch = self.state.shown[0].config, _("Epoch {epoch:,}").format(epoch=frame["timeline"][0])
         notes = [message.text for message in frame["messages"] if message.level != "hint"]
-        caption = [f"{epoch}: {config.describe(ExplorerConfig())}", *(notes or [note and _(note)])]
+        caption = [f"{epoch}: {config.format_diff(ExplorerConfig())}", *(notes or [note and _(note)])]
         panels = map(static_image.describe_panel, [frame["data"], frame["network"], frame["error"]])
         image = static_image.render_image(frame, self.scene.net, caption)
         return static_image.embed_image(image, STATIC_IMAGE_WIDTH, "; ".join([epoch, *panels]))
