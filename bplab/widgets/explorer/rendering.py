@@ -111,7 +111,8 @@ def _render_empty_frame(state: ExplorerState) -> Frame:
     data, error = frame["data"], frame["error"]
     data["labels"] = data["samples"] = data["labels"][:0]
     data["points"] = error["points"] = data["points"][:0]
-    data["scores"] = error["scores"] = frame["network"]["scores"] = error["legend"] = []
+    data["scores"] = error["scores"] = frame["network"]["scores"] = []
+    error["legend"] = []
     data["lines"] = error["lines"] = []
     data["regions"] = None
     return _complete_frame(frame, state, [Message("info", _(NO_POINTS_MESSAGE))])
