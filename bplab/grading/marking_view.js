@@ -77,6 +77,7 @@ function render({ model, el }) {
     const field = /** @type {HTMLInputElement | null} */ (button.parentElement?.querySelector("input.id"));
     sendEvent({ ...(field && { value: field.value }), ...button.dataset });
     host.focus({ preventScroll: true });
+    button.disabled = button.dataset.action === "export"; // it takes seconds, and the reply enables it
   });
   root.addEventListener("input", ({ target }) => target instanceof HTMLTextAreaElement && sendField(target));
   root.addEventListener("change", ({ target }) => {

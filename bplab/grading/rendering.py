@@ -34,7 +34,7 @@ IMAGE_TAG = re.compile(r'<img\b[^>]*?\bsrc="([^"]*)"[^>]*>')
 DATA_URI = re.compile(r"data:(image/[\w+]+);base64,([\w+/=]+)")
 FORMULA = re.compile(r'<span class="math( display| inline)?">\\[(\[]([^<]*)\\[)\]]</span>')
 ALIGNED_ENVIRONMENT = re.compile(r"\{(aligned|gathered|gather\*?)\}")  # the converter knows only align*
-SAFE_ATTRIBUTE = re.compile(r"display(style)?|mathvariant|stretchy|m..size|columnalign|linethickness|accent")
+SAFE_ATTRIBUTE = re.compile(r"display.*|mathvariant|stretchy|m..size|width|columnalign|linethickness|accent")
 
 
 def render_cell(cell: Json, directory: Path) -> str:

@@ -51,7 +51,8 @@ def read_roster(path: Path) -> tuple[dict[str, dict[str, str]], list[str]]:
 
 def parse_id(text: str) -> str:
     """Return the id in a cell, without what surrounds it in 2021002*, ="2021006" or 2021003(重修)."""
-    match = re.search(r"^-$|\w[\w.@/+-]*", normalize_id(text))
+    text = re.sub(r",(?=\d{3})|\.0$", "", normalize_id(text))  # a number's format
+    match = re.search(r"^-$|\w[\w.@/+-]*", text)
     return match[0] if match else ""
 
 

@@ -12,7 +12,7 @@ from bplab.grading.roster import read_roster
             "2027 年春季点名册\n\n序号,学 号,姓名,班级\n1,007,学生甲,1\n2,１００２,学生乙,1\n,教师签名：,,\n",
             "gbk",
         ),
-        ("ID;Name;Student No.\n1;学生甲;007\n2;学生乙;1002\n", "utf-8-sig"),
+        ("ID;Name;Student No.\n1;学生甲;007\n2;学生乙;1,002.0\n", "utf-8-sig"),
         ("学号\t姓名\t学号\t姓名\n007\t学生甲\t1002\t学生乙\n", "utf-16"),
     ],
 )
