@@ -4,6 +4,7 @@ import math
 import re
 import statistics
 from collections import Counter, defaultdict
+from functools import cache
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader
@@ -34,7 +35,7 @@ def format_item_title(item_id: str) -> str:
 
 TEMPLATES = Environment(loader=PackageLoader("bplab.grading"), autoescape=True, trim_blocks=True)
 TEMPLATES.globals.update(_=_, get_language=get_language, statistics=statistics)
-TEMPLATES.filters.update(markdown=render_markdown, title=format_item_title, typeset=typeset_formulas)
+TEMPLATES.filters.update(markdown=cache(render_markdown), title=format_item_title, typeset=typeset_formulas)
 TEMPLATES.tests["unmarked"] = Student.needs_mark
 
 

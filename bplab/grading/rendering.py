@@ -7,6 +7,7 @@ import io
 import re
 import subprocess
 from contextlib import closing, suppress
+from functools import lru_cache
 from importlib import import_module
 from itertools import islice
 from pathlib import Path
@@ -85,18 +86,19 @@ def render_document(path: Path, directory: Path) -> str:
 
 def typeset_formulas(markup: str) -> str:
     """Replace each marked formula with MathML, which needs no script. Invalid TeX stays as typed."""
+    return FORMULA.sub(lambda match: _convert_formula(match[2], match[1] == " display"), markup)
 
-    def convert_formula(match: re.Match[str]) -> str:
-        tex = ALIGNED_ENVIRONMENT.sub("{align*}", html.unescape(match[2])).replace(r"\tag", r"\qquad\tag")
-        with suppress(Exception):  # the converter's errors share no base class
-            math = convert_to_element(tex, display="block" if match[1] == " display" else "inline")
-            for node in math.iter():
-                node.text = html.unescape(node.text or "")
-                node.attrib = {key: value for key, value in node.items() if SAFE_ATTRIBUTE.fullmatch(key)}
-            return ElementTree.tostring(math, "unicode", short_empty_elements=False)
-        return f"<code>{match[2]}</code>"
 
-    return FORMULA.sub(convert_formula, markup)
+@lru_cache(10_000)  # the criteria are shown with every answer
+def _convert_formula(escaped_tex: str, is_display: bool) -> str:
+    tex = ALIGNED_ENVIRONMENT.sub("{align*}", html.unescape(escaped_tex)).replace(r"\tag", r"\qquad\tag")
+    with suppress(Exception):  # the converter's errors share no base class
+        math = convert_to_element(tex, display="block" if is_display else "inline")
+        for node in math.iter():
+            node.text = html.unescape(node.text or "")
+            node.attrib = {key: value for key, value in node.items() if SAFE_ATTRIBUTE.fullmatch(key)}
+        return ElementTree.tostring(math, "unicode", short_empty_elements=False)
+    return f"<code>{escaped_tex}</code>"
 
 
 def _render_output(output: Json) -> str:
