@@ -89,7 +89,8 @@ def measure_cell(lab, cell):
         page.keyboard.press("Home")
         time.sleep(1)
         drag_slider(page, RATE_LABEL, [(step + 10) / 60 for step in range(30)], seconds=1)
-        drag_delays.append(measure_delay(page, 3 * IDLE_MILLISECONDS))
+        # Queued images may still follow, each as late as that of a single move.
+        drag_delays.append(measure_delay(page, 3 * max(IDLE_MILLISECONDS, median(move_delays))))
     lab.close_all()
     return median(move_delays[2:]), median(jump_delays), median(drag_delays), frame_rate
 
