@@ -17,8 +17,8 @@ measureWidths();
 // its menu and its \require would.
 /** @type {any} */
 var MathJax = {
-  tex: { packages: { "[-]": ["require", "autoload"] } },
-  svg: { fontCache: "global", scale: 0.96 },
-  options: { enableMenu: false },
-  startup: { elements: [".math"], pageReady: () => MathJax.startup.defaultPageReady().then(measureWidths) },
+  tex: {packages: {"[-]": ["require", "autoload"]}},
+  svg: {fontCache: "global", scale: 0.96},
+  options: {enableMenu: false},
+  startup: {elements: [".math"], pageReady: () => MathJax.startup.defaultPageReady().then(measureWidths)},
 };
