@@ -11,7 +11,6 @@ import numpy as np
 from bplab.exercises import reference
 from bplab.exercises.comparison import Sample, compute_score, is_close, split_outputs, tabulate_results
 from bplab.exercises.errors import CallError, IncorrectAnswerError
-from bplab.exercises.mutations import list_mistaken_versions
 from bplab.exercises.registry import EQUAL_LAYERS
 from bplab.exercises.solutions import ExerciseVariant
 from bplab.exercises.values import dump_json
@@ -64,7 +63,7 @@ class AnswerDiagnosis:
 
     def _find_mistakes(self, namespace: dict) -> list[tuple[str, str]]:
         """Return the title and hint of each known mistake in the version that behaves like the answer."""
-        for mistakes, code in [] if self.variant.is_edited else list_mistaken_versions(self.exercise.name):
+        for mistakes, code in [] if self.variant.is_edited else self.exercise.mistaken_versions:
             if self._is_like(FunctionType(code, namespace)):
                 return [(_(mistake.title), _(mistake.hint)) for mistake in mistakes]
         return []
@@ -150,7 +149,7 @@ class AnswerDiagnosis:
         """Describe the first special case in which the answer is right."""
         rng = np.random.default_rng(0)
         for description, settings in {} if self.variant.is_edited else SPECIAL_CASES.items():
-            cases = (self.exercise.scored_cases[sample.case] | settings for sample in self.failed)
+            cases = (settings | self.exercise.scored_cases[sample.case] for sample in self.failed)
             if all(self.variant.create_sample(rng, "", case).call(self.answer).is_correct for case in cases):
                 return [_(description)]
         return []
@@ -193,10 +192,5 @@ def _find_factor(pairs: list[np.ndarray], quantities: list[dict]) -> str:
 
 def _format_assignment(name: str, value: object) -> str:
     """Return a line that can be pasted into a cell."""
-    if not isinstance(value, np.ndarray):
-        return f"    {name} = {value!r}"
-    prefix = f"    {name} = np.array("
-    text = np.array2string(
-        value, precision=6, suppress_small=True, separator=", ", prefix=prefix, threshold=99
-    )
-    return f"{prefix}{text})"
+    code = f"np.array({value.round(6).tolist()})" if isinstance(value, np.ndarray) else repr(value)
+    return f"    {name} = {code}"

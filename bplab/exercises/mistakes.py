@@ -1,4 +1,7 @@
-"""Each exercise's known mistakes: a title, a hint short of the answer, and the edit that makes it."""
+"""Each exercise's known mistakes: a title, a hint short of the answer, and the edit that makes it.
+
+A mistake that `diagnosis` describes as well from its behavior, such as a wrong shape, needs no entry.
+"""
 
 from dataclasses import dataclass
 
@@ -21,12 +24,10 @@ NO_OUTPUT_SLOPE = N_("the cross-entropy term is used with squared error")
 EXTRA_OUTPUT_SLOPE = N_("the squared-error term is used with cross-entropy")
 SUM_FOR_MEAN = N_("a sum stands in place of the mean")
 PLAIN_TANH_SLOPE = N_("1 − A² is used for a·tanh(bx)")
-THRESHOLD_UPDATE_SIGN = N_("the threshold update's sign is flipped")
 TRANSPOSED = N_("a weight matrix is transposed")
 UPHILL = N_("the step's sign is flipped")
 COMPOUNDED = N_("annealing is applied to the previous rate, again and again")
 AVERAGED_OUTPUTS = N_("the outputs are averaged too")
-NO_HALF = N_("the ½ is lost")
 
 CHAIN_RULE_HINT = N_(
     "Formula 5.9 is for a = 1. Here a multiplies the net input, and the chain rule brings it out."
@@ -44,8 +45,6 @@ UPHILL_HINT = N_("Your step makes the error larger. Formula 5.6 goes downhill.")
 AVERAGED_OUTPUTS_HINT = N_(
     "The samples are averaged (formula 5.16), but the outputs of one sample are not (5.4)."
 )
-BRACKET_HINT = N_("All that formula 5.3 hands to f is multiplied by a. Check your brackets.")
-HALF_HINT = N_("It stands in formula 5.4 to cancel the 2 that differentiating brings down.")
 
 _THRESHOLD_ADDED = Mistake(
     N_("the threshold's sign is flipped"),
@@ -58,17 +57,9 @@ _FORWARD_WITHOUT_STEEPNESS = Mistake(
     {"logistic(a * ": "logistic("},
 )
 _OUTPUT_TERM_WITHOUT_SLOPE = Mistake(NO_OUTPUT_SLOPE, OUTPUT_SLOPE_HINT, {"y_hat * (1 - y_hat) * ": ""})
-TANH_SLOPE = N_("the slope of tanh is used on a logistic unit")
-TANH_SLOPE_HINT = N_("These units are logistic, so their slope comes from formula 5.9.")
 _HIDDEN_TERM_MISTAKES = [
-    Mistake(TANH_SLOPE, TANH_SLOPE_HINT, {"b * (1 - b)": "(1 - b**2)"}),
     Mistake(
         NO_SUM, N_("Only the first output counts. A hidden unit feeds them all."), {"w @ g": "w[:, 0] * g[0]"}
-    ),
-    Mistake(
-        NO_SUM,
-        N_("Only the last output counts. Does a loop overwrite its total?"),
-        {"w @ g": "w[:, -1] * g[-1]"},
     ),
     Mistake(TRANSPOSED, TRANSPOSE_HINT, {"w @ g": "g @ w"}),
     Mistake(NO_HIDDEN_SLOPE, HIDDEN_SLOPE_HINT, {"a * b * (1 - b) * ": ""}),
@@ -95,34 +86,13 @@ SLOPE = [
 ]
 
 FORWARD = [
-    Mistake(
-        N_("the units are tanh, not logistic"),
-        N_("Exercise 2 gives f above its table."),
-        {"logistic(": "np.tanh("},
-    ),
     _THRESHOLD_ADDED,
-    Mistake(
-        N_("the thresholds are left out"),
-        N_("Every unit has one, in both layers: see formula 5.3."),
-        {" - gamma": "", " - theta": ""},
-    ),
     _FORWARD_WITHOUT_STEEPNESS,
-    Mistake(
-        N_("the steepness a misses the threshold"),
-        BRACKET_HINT,
-        {"gamma))": "gamma / a))", "theta))": "theta / a))"},
-    ),
-    Mistake(N_("brackets are missing"), BRACKET_HINT, {"- gamma": "+ gamma / a", "- theta": "+ theta / a"}),
     Mistake(TRANSPOSED, TRANSPOSE_HINT, {"x @ v": "v @ x", "b @ w": "w @ b"}),
     Mistake(
         N_("the output has no activation"),
         N_("In formula 5.3 the output units use f too."),
         {"y_hat = logistic(a * ": "y_hat = ("},
-    ),
-    Mistake(
-        ACTIVATED_TWICE,
-        N_("In formula 5.3 each unit's net input goes through f once."),
-        {"return b, y_hat": "return b, logistic(a * y_hat)"},
     ),
 ]
 
@@ -132,12 +102,6 @@ MEAN_ERROR = [
         N_("NumPy broadcast the two, so every output met every target. Print the shape of the difference."),
         {".reshape(y_hat.shape)": ""},
     ),
-    Mistake(NO_HALF, HALF_HINT, {" / 2": ""}),
-    Mistake(
-        N_("the differences are summed before they are squared"),
-        N_("Errors of opposite sign must not cancel: see formula 5.4."),
-        {"** 2": "", "squares.sum(axis=1)": "squares.sum(keepdims=True) ** 2 / len(y)"},
-    ),
     Mistake(SUM_FOR_MEAN, N_("Formula 5.16 averages over the m samples."), {"E_k.mean()": "E_k.sum()"}),
     Mistake(AVERAGED_OUTPUTS, AVERAGED_OUTPUTS_HINT, {"squares.sum": "squares.mean"}),
 ]
@@ -146,7 +110,6 @@ OUTPUT_TERM = [
     Mistake(FLIPPED_SIGN, TERM_SIGN_HINT, {"(y - y_hat)": "(y_hat - y)"}),
     Mistake(NO_STEEPNESS, CHAIN_RULE_HINT, {"a * ": ""}),
     _OUTPUT_TERM_WITHOUT_SLOPE,
-    Mistake(TANH_SLOPE, TANH_SLOPE_HINT, {"y_hat * (1 - y_hat)": "(1 - y_hat**2)"}),
     Mistake(
         ACTIVATED_TWICE, TWICE_HINT, {"y_hat * (1 - y_hat)": "logistic(a * y_hat) * logistic(-a * y_hat)"}
     ),
@@ -154,38 +117,16 @@ OUTPUT_TERM = [
 
 HIDDEN_TERM = [
     *_HIDDEN_TERM_MISTAKES,
-    Mistake(
-        NO_SUM, N_("You have a number for each weight, not one for each hidden unit."), {"w @ g": "w * g"}
-    ),
-    Mistake(
-        NO_SUM,
-        N_("Hidden unit h meets output h alone, but it feeds them all."),
-        {"w @ g": "w.diagonal() * g"},
-    ),
     Mistake(NO_STEEPNESS, CHAIN_RULE_HINT, {"a * ": ""}),
     Mistake(ACTIVATED_TWICE, TWICE_HINT, {"b * (1 - b)": "logistic(a * b) * logistic(-a * b)"}),
-    Mistake(
-        FLIPPED_SIGN, N_("g already carries the minus sign, so e needs no other."), {"return e": "return -e"}
-    ),
 ]
 
 BP_STEP = [
     Mistake(UPHILL, UPHILL_HINT, {"eta * ": "-eta * "}),
     Mistake(
-        THRESHOLD_UPDATE_SIGN,
+        N_("the threshold update's sign is flipped"),
         N_("A threshold acts as a weight on the input −1. Compare 5.12 and 5.14 with 5.11."),
         {"-eta": "eta"},
-    ),
-    Mistake(
-        THRESHOLD_UPDATE_SIGN, N_("γ moves the right way, but θ does not: see 5.12."), {"-eta * g": "eta * g"}
-    ),
-    Mistake(
-        THRESHOLD_UPDATE_SIGN, N_("θ moves the right way, but γ does not: see 5.14."), {"-eta * e": "eta * e"}
-    ),
-    Mistake(
-        N_("the thresholds are never updated"),
-        N_("Thresholds learn just as weights do: see formulas 5.12 and 5.14."),
-        {"-eta": "0"},
     ),
     Mistake(
         N_("e is computed from the already updated w"),
@@ -193,11 +134,6 @@ BP_STEP = [
             "The whole gradient is taken at one point. Which w made the output that formula 5.15 starts from?"
         ),
         {"w @ g": "(w + eta * np.outer(b, g)) @ g"},
-    ),
-    Mistake(
-        N_("the learning rate is missing"),
-        N_("Every change is scaled by η: see formula 5.6."),
-        {"eta * ": ""},
     ),
     Mistake(
         N_("the changes are returned, not the new values"),
@@ -213,14 +149,6 @@ BP_STEP = [
         {"b * (1 - b)": "(x @ v - gamma) * (1 - x @ v + gamma)"},
     ),
     _OUTPUT_TERM_WITHOUT_SLOPE,
-    Mistake(
-        ACTIVATED_TWICE,
-        TWICE_HINT,
-        {
-            "y_hat * (1 - y_hat)": "logistic(a * y_hat) * logistic(-a * y_hat)",
-            "b * (1 - b)": "logistic(a * b) * logistic(-a * b)",
-        },
-    ),
     *_HIDDEN_TERM_MISTAKES,
 ]
 
@@ -231,13 +159,7 @@ GRADIENTS = [
         {"A2 - Y": "Y - A2"},
     ),
     Mistake(SUM_FOR_MEAN, N_("Formula 5.16 averages over the m samples; so do its gradients."), {" / m": ""}),
-    Mistake(
-        N_("the mean divides by the wrong size"),
-        N_("Formula 5.16 divides by m. Which axis holds the samples?"),
-        {"X.shape[1]": "X.shape[0]"},
-    ),
     Mistake(AVERAGED_OUTPUTS, AVERAGED_OUTPUTS_HINT, {"X.shape[1]": "Y.size"}),
-    Mistake(NO_HALF, HALF_HINT, {"dZ2 * A2": "2 * dZ2 * A2"}),
     Mistake(NO_OUTPUT_SLOPE, OUTPUT_SLOPE_HINT, {'loss == "squared"': "False"}),
     Mistake(
         EXTRA_OUTPUT_SLOPE,
@@ -266,19 +188,9 @@ GRADIENTS = [
         {"hidden_slope(Z1)": "hidden_slope(A1)"},
     ),
     Mistake(TRANSPOSED, TRANSPOSE_HINT, {"W2.T": "W2"}),
-    Mistake(
-        N_("a bias gradient is flat, not a column"),
-        N_("An (n, 1) bias minus an (n,) gradient would broadcast to (n, n). Keep the parameter's shape."),
-        {", keepdims=True": ""},
-    ),
 ]
 
-SCHEDULE_SHAPE_HINT = N_("The exercise's rate is the starting rate divided by a number that grows with n.")
 ANNEALED_RATES = [
-    Mistake(
-        N_("the rate falls exponentially"), SCHEDULE_SHAPE_HINT, {"1 + n / halfway": "2 ** (n / halfway)"}
-    ),
-    Mistake(N_("the rate falls linearly"), SCHEDULE_SHAPE_HINT, {"/ divisors": "* (1 - n / halfway / 2)"}),
     Mistake(
         COMPOUNDED,
         N_("The divisions pile up and the rate collapses. Which rate should each epoch start from?"),
@@ -296,23 +208,11 @@ ANNEALED_RATES = [
     ),
 ]
 
-BATCH_HINT = N_("Print which columns each step uses: in an epoch, every sample is in exactly one batch.")
 TRAIN_NETWORK = [
     Mistake(
         N_("batch_size is ignored"),
         N_("You step after every sample: that is standard BP."),
         {"m = X.shape[1]": "m, batch_size = X.shape[1], 1"},
-    ),
-    Mistake(N_("the batches overlap"), BATCH_HINT, {"m, batch_size):": "m):"}),
-    Mistake(
-        N_("only the first sample of each batch is used"), BATCH_HINT, {"start + batch_size": "start + 1"}
-    ),
-    Mistake(N_("every step uses the same samples"), BATCH_HINT, {"start, start + batch_size": "batch_size"}),
-    Mistake(N_("every step uses the same samples"), BATCH_HINT, {"start, start + batch_size": "m"}),
-    Mistake(
-        N_("only the last batch of an epoch makes a step"),
-        N_("Is the update inside the inner loop?"),
-        {"m, batch_size):": "m, batch_size)[-1:]:"},
     ),
     Mistake(
         N_("the gradient is averaged twice"),
@@ -326,14 +226,6 @@ TRAIN_NETWORK = [
         {"eta * db": "-eta * db"},
     ),
     Mistake(
-        N_("the biases are never updated"), N_("Biases learn just as weights do."), {"eta * db": "0 * db"}
-    ),
-    Mistake(
-        N_("every epoch uses the first rate"),
-        N_("Each epoch has a rate of its own."),
-        {"in rates": "in rates[:1] * len(rates)"},
-    ),
-    Mistake(
         N_("batch_size is ignored"),
         N_("You step once an epoch on all the samples: that is accumulated BP."),
         {"m = X": "batch_size = m = X"},
@@ -344,16 +236,6 @@ TRAIN_NETWORK = [
         {"range(0, m,": "range(0, m - m % batch_size,"},
     ),
     Mistake(
-        N_("the loop stops after one epoch"),
-        N_("Is the return inside the loop?"),
-        {"in rates": "in rates[:1]"},
-    ),
-    Mistake(
         EXTRA_OUTPUT_SLOPE, N_("This exercise trains on the cross-entropy."), {'"cross-entropy"': '"squared"'}
-    ),
-    Mistake(
-        SUM_FOR_MEAN,
-        N_("Each step uses the mean gradient of its batch."),
-        {"eta * ": "eta * X[:, batch].shape[1] * "},
     ),
 ]

@@ -13,8 +13,7 @@ import numpy as np
 from bplab.exercises import experiment, reference
 from bplab.exercises.answers import StandIns
 from bplab.exercises.comparison import Sample, is_close, split_outputs
-from bplab.exercises.inputs import draw_inputs
-from bplab.exercises.registry import EXERCISES, Exercise
+from bplab.exercises.registry import EXERCISES, Exercise, draw_inputs
 from bplab.exercises.values import dump_json, load_json
 from bplab.exercises.variants import ACTIVATIONS, COMMON_ACTIVATION, HiddenActivation, bind_activation
 from bplab.i18n import _

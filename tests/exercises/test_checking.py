@@ -12,9 +12,7 @@ from bplab.exercises import check, get_activation, reference, seed_of
 from bplab.exercises.answers import Namespace
 from bplab.exercises.checking import check_answer
 from bplab.exercises.errors import IncorrectAnswerError
-from bplab.exercises.inputs import draw_inputs
-from bplab.exercises.mutations import list_mistaken_versions
-from bplab.exercises.registry import EXERCISES
+from bplab.exercises.registry import EXERCISES, draw_inputs
 from bplab.exercises.solutions import Solutions
 from bplab.exercises.variants import ACTIVATIONS, COMMON_ACTIVATION, bind_activation
 
@@ -64,8 +62,8 @@ def test_check_names_known_mistake(name, old, new, words):
 
 @pytest.mark.parametrize("name", EXERCISES)
 def test_mistakes_all_apply_to_reference(name):
-    applied = [mistakes[0] for mistakes, _code in list_mistaken_versions(name) if len(mistakes) == 1]
-    assert applied == EXERCISES[name].mistakes
+    applied = [mistakes[0] for mistakes, _code in EXERCISES[name].mistaken_versions if len(mistakes) == 1]
+    assert applied == EXERCISES[name].known_mistakes
 
 
 def test_forward_hint_does_not_cite_chain_rule():
@@ -166,6 +164,12 @@ SHUFFLE = "in rates:\n        order = np.random.permutation(m); X, Y = X[:, orde
         ("slope", "** 2", "^ 2", "^ for a power", 0.5),
         ("forward", "1 / (1 + np.exp(-a * x))", "a / (1 + np.exp(-x))", "right for a = 1", 0),
         ("forward", "layer(b, w, theta)", "f(b @ w - gamma[0], a)", "thresholds or biases are 0", 0.5),
+        ("forward", " - t,", ",", "thresholds or biases are 0", 0),
+        ("mean_error", " / 2", "", "E came out 2 times", 0),
+        ("mean_error", "y = y[:, None]", "y = y[:, None] ** 2 + 1", "E came out wrong", 0.5),
+        ("bp_step", "-=", "-", "gamma, theta changed by 0 times", 0.5),
+        ("gradients", ", keepdims=True", "", "db1 should have shape", 0.5),
+        ("train_network", "    return", "        return", "right for one epoch", 0),
         ("hidden_term", "np.dot(w, g)", "w.sum(1) * g.sum()", "right for one output unit", 0),
         ("gradients", "True) / m", "True)", "db1, db2 came out m times", 0.5),
         ("gradients", "np.dot(dZ1, X.T)", "np.dot(X, dZ1.T)", "dW1 came out transposed", 0.75),
@@ -341,6 +345,7 @@ def test_experiment_depends_on_id():
     )
     assert "swapped" in find_error("my_epochs", identity, EXPERIMENT, "my_epochs.reverse()").reason
     assert find_error("my_epochs", identity, EXPERIMENT, "my_epochs[1] += 9").score == 0.5
-    assert "your seed" in find_error("my_epochs", identity, EXPERIMENT.replace("1], seed=seed", "1]")).reason
-    assert "divided by 10" in find_error("my_epochs", identity, EXPERIMENT.replace(" / 10", "")).reason
+    assert "all take its seed" in str(
+        find_error("my_epochs", identity, EXPERIMENT.replace("1], seed=seed", "1]"))
+    )
     assert "two whole numbers" in find_error("my_epochs", identity, "my_epochs = 12").reason

@@ -1,12 +1,10 @@
 """Sections, captions, links and images, as the HTML report shows them."""
 
-import re
 from base64 import b64decode, b64encode
 from io import BytesIO
 
 import pandas as pd
 import pytest
-from fontTools.ttLib import TTFont
 from nbformat.v4 import new_markdown_cell
 from PIL import Image
 from report_builders import (
@@ -120,8 +118,6 @@ def test_names_and_column_headings_stay_text():
     soup = render_page(create_chapter(*tables, path="<i>.ipynb"), title=name, author=name, student_id=name)
     assert select_text(soup, "title, h1, dd, th").count(name) == 6
     assert not soup.select("b, i, .math")
-    font = TTFont(BytesIO(b64decode(re.search(r"font/woff;base64,(.*?)\)", soup.style.string)[1])))
-    assert set(font.getBestCmap()) == set(map(ord, "学生甲"))
 
 
 def test_images_are_embedded_and_none_is_fetched(tmp_path):

@@ -6,7 +6,7 @@ from collections import Counter
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -50,21 +50,12 @@ class AutogradeResult:
     reported_values: dict[str, str] = field(default_factory=dict)  # the numbers of exercise 9
 
 
-class Autograder:
-    """Marks notebooks, from any number of threads. Use it as a context manager."""
+class Autograder(Launcher):
+    """Marks notebooks in its workers, from any number of threads. Use it as a context manager."""
 
     def __init__(self, rubric: Rubric, limits: Limits):
+        super().__init__(limits)
         self.rubric = rubric
-        self.limits = limits
-        self.launcher = Launcher()
-        self.confinement_levels = self.launcher.confinement_levels
-        self.interrupt = self.launcher.interrupt_event.set
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.launcher.close()
 
     def mark_notebook(
         self, path: Path, student_directory: Path | None = None, student_id: str = ""
@@ -81,7 +72,7 @@ class Autograder:
             message = _("{name} has over {limit:,} characters of code: remove pasted data.")
             raise ValueError(message.format(name=path.name, limit=MAX_CODE_LENGTH))
         has_own_variant = get_format(notebook) > 1 or any(call["id"] for call in CHECK_CALL.finditer(code))
-        with closing(Session(self.launcher, self.limits, path, student_directory, student_id)) as session:
+        with closing(Session(self, path, student_directory, student_id)) as session:
             marker = Marker(session, self.rubric, AutogradeResult(has_own_variant=has_own_variant))
             marker.run_cells(cells)
             if names := session.undefined_names:

@@ -9,7 +9,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -43,10 +43,11 @@ class Limits:
     megabytes: float  # above what the worker holds before the first cell
 
 
-class Launcher:
+class Launcher(AbstractContextManager):
     """Creates workers: as forks of a server that has loaded the libraries, or else as new interpreters."""
 
-    def __init__(self) -> None:
+    def __init__(self, limits: Limits):
+        self.limits = limits
         self.directory = tempfile.TemporaryDirectory(prefix="bplab-", ignore_cleanup_errors=True)
         self.log_path = Path(self.directory.name, "startup.log")
         self.confinement_levels: set[str] = set()
@@ -66,7 +67,7 @@ class Launcher:
             with server_end:
                 self.server = self._start_python(["serve"], server_end.fileno(), subprocess.DEVNULL)
 
-    def close(self) -> None:
+    def __exit__(self, *exception: object) -> None:
         if self.server:
             self.control.close()
             self.server.kill()
@@ -103,9 +104,9 @@ class Launcher:
 class WorkerProcess:
     """The grader's end of one worker."""
 
-    def __init__(self, launcher: Launcher, limits: Limits, start_message: list):
+    def __init__(self, launcher: Launcher, start_message: list):
         self.launcher = launcher
-        self.limits = limits
+        self.limits = launcher.limits
         self.requests, self.replies, self.child = launcher.launch_worker()
         try:
             self._write(start_message)
@@ -116,7 +117,7 @@ class WorkerProcess:
             raise OSError("\n".join([message, *log_lines[-1:]])) from None
         launcher.confinement_levels.add(confinement_level)
         self.process = psutil.Process(pid)
-        self.max_megabytes = self._measure_usage()[1] + limits.megabytes
+        self.max_megabytes = self._measure_usage()[1] + self.limits.megabytes
         self.start_timer()
 
     def start_timer(self) -> None:

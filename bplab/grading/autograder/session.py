@@ -1,7 +1,6 @@
 """A running notebook. After a crash or a timeout it is rebuilt without the statement at fault."""
 
 import ast
-import os
 import shutil
 import tempfile
 import time
@@ -15,7 +14,7 @@ from IPython.core.inputtransformer2 import TransformerManager
 from bplab.exercises.answers import StandIns
 from bplab.exercises.errors import CallError, IncorrectAnswerError
 from bplab.exercises.values import normalize_value
-from bplab.grading.autograder.process import Launcher, Limits, WorkerProcess, WorkerStoppedError
+from bplab.grading.autograder.process import Launcher, WorkerProcess, WorkerStoppedError
 from bplab.i18n import _
 
 NOTEBOOK_TIMEOUT_FACTOR = 60  # a whole notebook's wall-clock time, as a multiple of `Limits.seconds`
@@ -34,7 +33,6 @@ class Session:
     """The `Answers` of one submission. Its worker runs in a copy of the student's directory."""
 
     launcher: Launcher
-    limits: Limits
     notebook_path: Path
     student_directory: Path | None
     default_id: str
@@ -48,7 +46,8 @@ class Session:
     check_failure: str = ""
 
     def __post_init__(self) -> None:
-        self.deadline = time.monotonic() + NOTEBOOK_TIMEOUT_FACTOR * self.limits.seconds + STARTUP_SECONDS
+        timeout = NOTEBOOK_TIMEOUT_FACTOR * self.launcher.limits.seconds + STARTUP_SECONDS
+        self.deadline = time.monotonic() + timeout
 
     def close(self) -> None:
         if self.worker:
@@ -118,22 +117,19 @@ class Session:
         while not self.worker and not self.is_expired:
             self.scratch_directory = tempfile.mkdtemp(dir=self.launcher.directory.name)
             start_message = [self.scratch_directory, self._copy_student_directory(), self.default_id]
-            worker = self.worker = WorkerProcess(self.launcher, self.limits, start_message)
+            worker = self.worker = WorkerProcess(self.launcher, start_message)
             for statement in list(self.history):
                 self._run_statement(statement)
             worker.start_timer()
         return self.worker
 
     def _copy_student_directory(self) -> str:
-        """Copy it without links and hidden entries, such as .venv. Return where the notebook would be."""
-
-        def list_ignored(directory: str, names: list[str]) -> list[str]:
-            return [name for name in names if name[0] == "." or os.path.islink(Path(directory, name))]
-
+        """Copy it without hidden entries, such as .venv. Return where the notebook would be."""
         target = Path(self.scratch_directory, "work")
         if self.student_directory:
             with suppress(shutil.Error):  # a file that cannot be copied is missing, like any other
-                shutil.copytree(self.student_directory, target, ignore=list_ignored)
+                hidden = shutil.ignore_patterns(".*")
+                shutil.copytree(self.student_directory, target, symlinks=True, ignore=hidden)
             target /= self.notebook_path.parent.relative_to(self.student_directory)
         target.mkdir(parents=True, exist_ok=True)
         return str(target)

@@ -1,28 +1,19 @@
-"""The report as one HTML file that holds every script, font and image that it uses."""
+"""The report as one HTML file that holds every script and image that it uses."""
 
-import re
 from base64 import b64encode
 from copy import copy
 from hashlib import sha256
 from importlib.resources import files
-from io import BytesIO
 
 from bs4 import BeautifulSoup
-from fontTools import subset
-from fontTools.ttLib import TTFont
-from noto_cjk_sans_otc import FONT_PATH
 from pygments.formatters import HtmlFormatter
 
 from bplab.i18n import _, get_language
-from bplab.i18n.fonts import FACE_INDEX
-from bplab.report import images
 from bplab.report.document import ReportDocument
 from bplab.report.rendering import TEMPLATES
 from bplab.report.writers import sign_html
 from bplab.utils.files import mathjax
 from bplab.widgets.export import get_report_script
-
-CHINESE_CHARACTER = re.compile("[\u2e80-\u9fff\uff00-\uffef]")
 
 
 def encode_report(report: ReportDocument) -> bytes:
@@ -40,7 +31,7 @@ def encode_report(report: ReportDocument) -> bytes:
         code_styles=HtmlFormatter(style="default").get_token_style_defs(".cell"),
         scripts={b64encode(sha256(script.encode()).digest()).decode(): script for script in scripts},
     )
-    return sign_html(html.replace("<style>", "<style>" + create_font_face(html), 1).encode())
+    return sign_html(html.encode())
 
 
 def _fold_notebook_tasks(body: BeautifulSoup) -> None:
@@ -52,17 +43,3 @@ def _fold_notebook_tasks(body: BeautifulSoup) -> None:
             details.extend([summary, *heading.next_siblings])
             task = _("Move one slider at a time. Predict first: how will the boundary and the error change?")
             heading.insert_after(body.new_tag("p", string=task), details)
-
-
-def create_font_face(text: str) -> str:
-    """Return a CSS font with just the Chinese characters of `text`, for readers whose machine has none."""
-    if not (characters := set(CHINESE_CHARACTER.findall(text))):
-        return ""
-    with TTFont(FONT_PATH, fontNumber=FACE_INDEX, lazy=True) as font:
-        subsetter = subset.Subsetter(subset.Options(layout_features=[], hinting=False, name_IDs=["*"]))
-        subsetter.populate(text="".join(characters))
-        subsetter.subset(font)
-        font.flavor = "woff"
-        font.save(file := BytesIO())
-    uri = images.create_data_uri("font/woff", file.getvalue())
-    return f'@font-face {{font-family: "Report Chinese"; src: url({uri})}}'
