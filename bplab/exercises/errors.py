@@ -1,12 +1,14 @@
 """How a check reports that an answer is not right."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from bplab.i18n import _
 
 
+@dataclass(eq=False)
 class IncorrectAnswerError(AssertionError):
-    """An answer is missing or wrong.
+    """An answer is missing or wrong. The gradebook stores these fields as the feedback.
 
     Parameters
     ----------
@@ -22,23 +24,17 @@ class IncorrectAnswerError(AssertionError):
         The fraction of the points that the answer earns.
     """
 
-    def __init__(
-        self,
-        reason: str,
-        hints: Sequence[str] = (),
-        later_mistakes: Sequence[tuple[str, str]] = (),
-        example: str = "",
-        score: float = 0,
-    ):
-        self.reason = reason
-        self.hints = list(hints)
-        self.later_mistakes = list(later_mistakes)
-        self.example = example
-        self.score = score
-        lines = [_("Not right yet: {reason}.").format(reason=reason), *hints, example]
-        if later_mistakes:
-            lines.append(_("Mistakes left after this one: {count}.").format(count=len(later_mistakes)))
-        super().__init__("\n".join(filter(None, lines)))
+    reason: str
+    hints: Sequence[str] = ()
+    later_mistakes: Sequence[tuple[str, str]] = ()
+    example: str = ""
+    score: float = 0
+
+    def __str__(self) -> str:
+        lines = [_("Not right yet: {reason}.").format(reason=self.reason), *self.hints, self.example]
+        if count := len(self.later_mistakes):
+            lines.append(_("Mistakes left after this one: {count}.").format(count=count))
+        return "\n".join(filter(None, lines))
 
     @property
     def is_blank(self) -> bool:

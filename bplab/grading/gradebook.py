@@ -12,7 +12,8 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from bplab.grading.autograder import AutogradeResult, Feedback
+from bplab.exercises.errors import IncorrectAnswerError
+from bplab.grading.autograder import AutogradeResult
 from bplab.grading.records import IGNORED_ID, REPORT, Assessment, GradebookSettings, Student, Submission
 from bplab.grading.roster import get_id_key
 from bplab.i18n import _
@@ -75,7 +76,10 @@ class Gradebook:
 
     def _parse_student(self, fields: dict[str, Any]) -> Student:
         submissions = [self.read_record("submissions", key) for key in fields["submissions"]]
-        fields["submissions"] = [Submission(**s | {"result": parse_result(s["result"])}) for s in submissions]
+        for submission in submissions:
+            errors = {key: IncorrectAnswerError(**e) for key, e in submission["result"]["feedback"].items()}
+            submission["result"] = AutogradeResult(**submission["result"] | {"feedback": errors})
+        fields["submissions"] = [Submission(**submission) for submission in submissions]
         fields["assessments"] = {key: Assessment(**value) for key, value in fields["assessments"].items()}
         return Student(**fields)
 
@@ -153,11 +157,6 @@ class Gradebook:
             "WHERE json_extract(value, '$.student') = ?",
             [target.key, source.key],
         )
-
-
-def parse_result(fields: dict[str, Any]) -> AutogradeResult:
-    fields["feedback"] = {item_id: Feedback(**values) for item_id, values in fields["feedback"].items()}
-    return AutogradeResult(**fields)
 
 
 def normalize_number(text: str) -> str:

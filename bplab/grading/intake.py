@@ -99,7 +99,7 @@ def mark_submissions(gradebook: Gradebook, autograder: Autograder) -> list[Submi
                     gradebook.write_record("submissions", submission.key, submission)
                 bar.update()
         except BaseException:
-            autograder.interrupt()
+            autograder.interrupt_event.set()
             pool.shutdown(cancel_futures=True)
             raise
     return submissions

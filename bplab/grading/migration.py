@@ -4,8 +4,9 @@ import json
 import re
 from pathlib import Path
 
+from bplab.exercises.errors import IncorrectAnswerError
 from bplab.grading import sheet
-from bplab.grading.gradebook import Gradebook, normalize_number, parse_result
+from bplab.grading.gradebook import Gradebook, normalize_number
 from bplab.grading.records import Cells, Student, Submission
 from bplab.grading.roster import get_id_key
 from bplab.grading.rubric import Rubric
@@ -13,35 +14,6 @@ from bplab.grading.written import compute_answer_digests
 from bplab.i18n import _
 from bplab.utils.markdown import sanitize_html
 
-# The reasons for a mark of 0 that format 1 wrote, as patterns.
-REASONS = r"""there is no answer
-it calls bplab's own code
-it returns nothing: the return line may be missing
-it should return \d things: \w+(?:, \w+)*|it should return 2 things: the accuracy, the outputs
-[\w ]+ came out wrong, by a mistake that this check cannot name
-[\w ]+ should have shape \([\d, ]*\), not \([\d, ]*\)
-it ran out of time \([\d.]+ s\), perhaps in an endless loop
-it used more than [\d.]+ MB of memory
-it crashed Python|it returned far too much|it waits for input\(\), and nobody is there to type
-(?:line \d+ of its cell|it) raised \w+(?=:|;|$)
-cell \d+ has a syntax error at `[^`]*`
-student_id is empty|my_epochs should be two whole numbers|the two counts are swapped|a seed is not your own
-the count for \w+ BP is not the one for id [\w-]+
-the (?:steepness a|hidden unit's slope|sum over j|learning rate) is missing
-the (?:threshold's |step's |threshold update's )?sign is flipped
-the thresholds are (?:left out|never updated)
-the (?:cross-entropy|squared-error) term is used with (?:squared error|cross-entropy)
-1 − A² is used for a·tanh\(bx\)|the activation is applied twice|the slope is taken from the net input
-the steepness a misses the threshold|the output has no activation|the ½ is lost|the outputs are averaged too
-an \(m, 1\) array minus an \(m,\) array became \(m, m\)|a sum stands in place of the mean
-the mean divides by the wrong size|a weight matrix is transposed|a bias gradient is flat, not a column
-e is computed from the already updated w|the changes are returned, not the new values
-annealing is applied to the previous rate, again and again|epochs are counted from 1
-every epoch uses the first rate|batch_size is ignored|the last, short batch is dropped
-the loop stops after one epoch|the id is used as an input|density and sugar change places
-the scaling is fitted on the test rows too|threshold 0 is used on a logistic output
-the accuracy is measured on the training rows""".replace("\n", "|")
-ZERO_NOTE = re.compile(rf"(?:^|(?<=; ))([\w-]+(?:, [\w-]+)*): (?:{REASONS})")
 PENDING_NOTE = re.compile(r"(?:^|(?<=; ))[\w, -]+: (to be marked|待批改)")
 MATCHED_COLUMNS = [["file", "student_id", "name"], ["file"], ["student_id"]]  # ids and names may be retyped
 
@@ -98,10 +70,11 @@ def _restore_saved_row(
     file = Submission(result["file"], result["location"], result["digest"], claimed_id=result["student_id"])
     file.claimed_name = result["name"]
     file.assigned_id = "" if cells["student_id"] == file.claimed_id else cells["student_id"]
-    marks = {item_id: mark for item_id, mark in result["marks"].items() if mark is not None}
-    file.result = parse_result(
-        {"marks": marks, "feedback": result["feedback"], "problems": result["problems"]}
-    )
+    file.result.marks = {item_id: mark for item_id, mark in result["marks"].items() if mark is not None}
+    file.result.problems = result["problems"]
+    for item_id, fields in result["feedback"].items():
+        error = IncorrectAnswerError(fields["reason"], fields["hints"], example=fields["example"])
+        file.result.feedback[item_id] = error
     file.passages = {"code": result["code"], "prose": result["prose"]}
     file.written_html = {key: sanitize_html(html) for key, html in row["written_html"].items()}
     file.answer_digests = compute_answer_digests(file.written_html, rubric)
@@ -118,21 +91,17 @@ def _restore_saved_row(
 
 
 def _restore_line(gradebook: Gradebook, student: Student, cells: Cells, row: dict, rubric: Rubric) -> None:
-    """Without a saved result, any cell may have been typed but a 0 that a note of format 1 explains."""
+    """Without a saved result, any cell may have been typed, so each is kept as the teacher's."""
     total, notes = normalize_number(cells.pop("total", "")), cells["notes"]
-    failed_ids = {item_id for ids in ZERO_NOTE.findall(notes) for item_id in ids.split(", ")}
     file = Submission(cells["file"], claimed_id=cells["student_id"], claimed_name=cells["name"])
-    file.result.marks = {item_id: 0 for item_id in failed_ids if cells.get(item_id) == "0"}
-    file.result.problems = [match[0] for match in ZERO_NOTE.finditer(notes)]
     student.submissions = [file] if file.file else []
-    generated_notes = row.get("generated_notes", []) + file.result.problems
-    cells["notes"] = sheet.remove_notes(PENDING_NOTE.sub("", notes), generated_notes)
-    for column in cells.keys() - {"file", "student_id", "overall", sheet.KEY_COLUMN, *file.result.marks}:
+    cells["notes"] = sheet.remove_notes(PENDING_NOTE.sub("", notes), row.get("generated_notes", []))
+    for column in cells.keys() - {"file", "student_id", "overall", sheet.KEY_COLUMN}:
         gradebook.set_entry(student, column, cells[column])
     marks = {item.id: float(student.get_mark(item.id)) for item in rubric.items if student.get_mark(item.id)}
     # The grader's total is from before any marks that were typed since the last update.
     automatic_marks = [mark for item_id, mark in marks.items() if item_id not in rubric.written_ids]
-    passed_points = [item.points for item in rubric.items if item.is_automatic and item.id not in failed_ids]
+    passed_points = [item.points for item in rubric.items if item.is_automatic and item.id not in notes]
     known_totals = [f"{sum(values):g}" for values in (marks.values(), automatic_marks, passed_points)]
     if not marks:
         gradebook.set_entry(student, "total", "" if total == "0" else total)

@@ -71,7 +71,8 @@ class ClassSummary:
         labels = defaultdict(list)
         for row in self.rows:
             for item_id, feedback in row.student.get_submission().result.feedback.items():
-                for finding in [] if feedback.is_blank else feedback.findings:
+                findings = dict.fromkeys([feedback.reason, *dict(feedback.later_mistakes)])
+                for finding in [] if feedback.is_blank else findings:
                     exception = re.search(r"\b[A-Z]\w*(Error|Exit)\b", finding)  # whatever its line
                     labels[item_id, exception[0] if exception else finding].append(row.label)
         return sorted(((*key, names) for key, names in labels.items()), key=lambda row: -len(row[2]))

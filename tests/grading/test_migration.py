@@ -28,14 +28,18 @@ def test_update_opens_a_format_1_sheet_whole():
     type_cells({"notes": read_rows()[1]["notes"] + "; 迟交"}, index=1)
     before = read_rows()
     first, second = grade("--update")
-    assert before[1].items() - second.items() == set()
+    assert dict(before[1].items() - second.items()).keys() == {"notes"}
+    assert sorted(second["notes"].split("; ")) == sorted(before[1]["notes"].split("; "))
     assert dict(before[0].items() - first.items()).keys() == {"total", "notes"} and first["total"] == "85"
 
     notebook = json.loads((FIXTURES / "answered-format-1.ipynb.json").read_bytes())
     notebook["cells"][10]["source"] = "def hidden_term(b, w, g, a):\n    return a * b * (1 - b) * (w @ g)"
     first = grade(save_notebook(notebook, Path("class/a.ipynb")), "--update")[0]
-    assert (first["3b-e"], first["1-slope"]) == ("8", "5") and "3b-e" not in first["notes"]
+    assert (first["3b-e"], first["1-slope"]) == ("0", "5")
+    assert "1-slope, 3b-e: your mark is kept, and the grader's differs" in first["notes"]
     assert "common variant" in first["notes"]
+    type_cells({"3b-e": ""})
+    assert grade("--update")[0]["3b-e"] == "8"
 
 
 def test_update_opens_a_format_2_sheet_whole():

@@ -4,7 +4,7 @@
 limits that worker, and `confinement` keeps it from the teacher's files.
 """
 
-from bplab.grading.autograder.marking import Autograder, AutogradeResult, Feedback
+from bplab.grading.autograder.marking import Autograder, AutogradeResult
 from bplab.grading.autograder.process import Limits
 
-__all__ = ["AutogradeResult", "Autograder", "Feedback", "Limits"]
+__all__ = ["AutogradeResult", "Autograder", "Limits"]

@@ -4,7 +4,7 @@ import builtins
 import re
 from collections import Counter
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -28,23 +28,12 @@ MAX_VALUE_LENGTH = 100  # of an id, a name or a reported value
 
 
 @dataclass
-class Feedback:
-    """Why an answer lost points."""
-
-    reason: str  # one line, for `notes`
-    findings: list[str]  # each mistake or wrong behavior, as the summary page counts it
-    hints: list[str]
-    example: str = ""  # failing inputs, as code
-    is_blank: bool = False
-
-
-@dataclass
 class AutogradeResult:
     student_id: str = ""
     name: str = ""
     has_own_variant: bool = False  # False for a format-1 handout, whose hidden activation is tanh
     marks: dict[str, float] = field(default_factory=dict)  # of the automatic items
-    feedback: dict[str, Feedback] = field(default_factory=dict)
+    feedback: dict[str, IncorrectAnswerError] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     review_reasons: dict[str, str] = field(default_factory=dict)  # where the grader may have cost points
     reported_values: dict[str, str] = field(default_factory=dict)  # the numbers of exercise 9
@@ -169,19 +158,12 @@ class Marker:
             if experiment.NAME in item.check_names:
                 self.result.reported_values[experiment.NAME] = self._read_text(experiment.NAME)
 
-    def _create_feedback(self, item: Item, error: IncorrectAnswerError) -> Feedback:
+    def _create_feedback(self, item: Item, error: IncorrectAnswerError) -> IncorrectAnswerError:
         if error.is_blank:  # an error in the cell that should define the answer says more
             for cell, text in self.session.errors.items():
                 if any(re.search(rf"\b{name}\b", cell.source) for name in item.check_names):
-                    return Feedback(text, [], [])
-        titles = [title for title, _hint in error.later_mistakes]
-        later = [
-            f"{_('Also, {finding}.').format(finding=title)} {hint}" for title, hint in error.later_mistakes
-        ]
-        hints = error.hints[:1] + later + error.hints[1:]
-        return Feedback(
-            error.reason, [*dict.fromkeys([error.reason, *titles])], hints, error.example, error.is_blank
-        )
+                    return IncorrectAnswerError(text)
+        return replace(error)  # without the traceback, which would keep the session in memory
 
 
 class CheckNamespace(dict):
