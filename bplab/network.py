@@ -79,18 +79,11 @@ class Network:
         sizes = [len(matrices[0]), *(w.shape[1] for w in matrices)]
         parts = []
         for n, (w, theta) in enumerate(zip(matrices, vectors, strict=True)):
-            if len(w) != sizes[n]:
-                message = _("weights[{n}] has {actual} rows for {expected} inputs: is it transposed?")
-                raise ValueError(message.format(n=n, actual=len(w), expected=sizes[n]))
-            if theta.shape not in [(), w.shape[1:]]:
-                message = _("thresholds[{n}] has shape {actual}: give it shape {expected}.")
-                raise ValueError(message.format(n=n, actual=theta.shape, expected=w.shape[1:]))
+            if len(w) != sizes[n] or theta.shape not in [(), w.shape[1:]]:
+                message = _("Layer {n} has {d} inputs, weights {w}, thresholds {theta}: is it transposed?")
+                raise ValueError(message.format(n=n, d=sizes[n], w=w.shape, theta=theta.shape))
             parts += [w, np.broadcast_to(theta, w.shape[1:])]
         return cls(sizes, hidden, output, Zeros()).with_parameters(np.concatenate(parts, axis=None))
-
-    def replace_parameters(self, weights: Sequence[ArrayLike], thresholds: Sequence[ArrayLike]) -> "Network":
-        """Return a network with the same activations, and these weights and thresholds."""
-        return Network.from_weights(weights, thresholds, self.hidden, self.output)
 
     def with_parameters(self, parameters: ArrayLike) -> "Network":
         """Return a network like this one, with a copy of these values as its `parameters`."""

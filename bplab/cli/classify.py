@@ -20,13 +20,11 @@ def run(args: argparse.Namespace) -> int:
     from bplab.estimators.models import Model
     from bplab.estimators.prediction import predict_file
     from bplab.tables.formats import read_bytes
-    from bplab.tables.options import use_option_style
 
     model = Model.load(args.model)
     if args.file is None:
         return _predict_typed_lines(model)
-    with use_option_style("flag"):
-        predictions = predict_file(model, read_bytes(args.file), args.decimal)
+    predictions = predict_file(model, read_bytes(args.file), args.decimal)
     print("\n".join([*predictions.lines, *predictions.notes]))
     if predictions.rejected_count:
         message = _("{count:,} row(s) got no answer: fix them, or write ? for an unknown value.")

@@ -50,17 +50,17 @@ def run(args: argparse.Namespace) -> None:
     from bplab.estimators.cross_validation import cross_validate
     from bplab.estimators.models import Model
     from bplab.tables.formats import read_bytes
-    from bplab.tables.options import use_option_style
-    from bplab.tables.reading import parse_table
+    from bplab.tables.reading import TableWarning, read_table
     from bplab.training import DivergenceWarning
 
     settings = _parse_settings(args)
     content = read_bytes(args.file)
     if args.save:
         _check_output_path(Path(args.save).expanduser(), Path(args.file).expanduser(), args.overwrite)
-    with use_option_style("flag"), warnings.catch_warnings(action="error", category=DivergenceWarning):
+    with warnings.catch_warnings(action="error", category=DivergenceWarning):
         options = {name: getattr(args, name) for name in ["drop", "keep", "header", "decimal", "task"]}
-        table = parse_table(content, args.label, **options)
+        warnings.simplefilter("ignore", TableWarning)  # the summary shows the notes
+        table = read_table(content, args.label, **options)
         print(table.summary(), end="\n\n", flush=True)
         try:
             result = cross_validate(table, args.folds, **settings)
@@ -91,13 +91,7 @@ def _parse_settings(args: argparse.Namespace) -> dict[str, Any]:
     from bplab.components import registry
     from bplab.estimators.config import KEYWORDS
 
-    registries = {
-        "activation": registry.ACTIVATIONS,
-        "output": registry.ACTIVATIONS,
-        "rate": registry.SCHEDULES,
-        "init": registry.INITIALIZERS,
-        "optimizer": registry.OPTIMIZERS,
-    }
+    registries = registry.REGISTRIES | {"rate": registry.SCHEDULES}
     settings = {name: value for name, value in vars(args).items() if name in KEYWORDS and value is not None}
     for name in settings.keys() & registries.keys():
         texts = settings[name] if isinstance(settings[name], list) else [settings[name]]

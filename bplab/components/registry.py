@@ -22,6 +22,7 @@ LOSSES: dict[str, type] = {"squared": SquaredError, "cross-entropy": CrossEntrop
 OPTIMIZERS: dict[str, type] = {"plain": GradientDescent, "momentum": Momentum, "adam": Adam}
 SCHEDULES: dict[str, type] = {"annealed": Annealed, "linear": Linear, "adaptive": Adaptive}
 INITIALIZERS: dict[str, type] = {kind.__name__.lower(): kind for kind in get_args(Initializer)}
+REGISTRIES = {"activation": ACTIVATIONS, "output": ACTIVATIONS, "optimizer": OPTIMIZERS, "init": INITIALIZERS}
 
 
 def validate_component(name: str, value: object, base: type, builtins: Mapping[str, type]) -> None:
@@ -31,14 +32,10 @@ def validate_component(name: str, value: object, base: type, builtins: Mapping[s
     """
     if type(value) is base or type(value) in builtins.values():
         return
-    if isinstance(value, base):
-        message = _(
-            "{name} is a subclass, {kind}, which training cannot follow: pass its functions to bp.{base}."
-        )
-        raise TypeError(message.format(name=name, kind=type(value).__name__, base=base.__name__))
     choices = ", ".join(f"bp.{kind.__name__}()" for kind in builtins.values())
-    message = _("{name} must be {choices} or a bp.{base}, got {value!r}.")
-    raise ValueError(message.format(name=name, choices=choices, base=base.__name__, value=value))
+    message = _("{name} must be {choices} or a bp.{base}, and not a subclass: got {value!r}.")
+    error_class = TypeError if isinstance(value, base) else ValueError
+    raise error_class(message.format(name=name, choices=choices, base=base.__name__, value=value))
 
 
 def get_loss(loss: str | Loss, output: Activation) -> Loss:

@@ -47,13 +47,7 @@ class Dataset:
         return Dataset(self.x[rows], self.labels[rows])
 
     def __repr__(self) -> str:
-        if self.labels is None:
-            outputs = f"{self.targets.shape[1]} target(s)"
-        else:
-            classes, counts = np.unique(self.labels, return_counts=True)
-            outputs = ", ".join(
-                f"{count} of class {index}" for index, count in zip(classes, counts, strict=True)
-            )
+        outputs = "targets" if self.labels is None else f"classes {np.unique(self.labels)}"
         return f"<Dataset: {len(self)} samples, {self.x.shape[1]} inputs; {outputs}>"
 
 

@@ -57,9 +57,8 @@ class Workspace:
         capacity, lane_count = shape
         sizes = network.sizes
         start = self.column_count = sizes[0] + sizes[-1] + 2  # as in `create_rows`
-        row_length = (
-            start + 3 * sum(sizes[1:])
-        ) | 1  # odd, to keep one column's rows in different cache sets
+        # An odd length keeps one column's rows in different cache sets.
+        row_length = (start + 3 * sum(sizes[1:])) | 1
         self.samples = backend.view_lanes(allocate_aligned(capacity, row_length, lane_count))
         self.layers: list[Layer] = []
         x = self.samples[:, : sizes[0]]

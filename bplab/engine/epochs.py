@@ -105,7 +105,6 @@ class EpochJob:
         job = PassJob(trial.network, trial.loss, scored, rows, backend, self.batch_size > 1, self.orders[0])
         job.threshold = trial.network.decision_threshold(trial.threshold)
         self.run_pass = backend.bind_kernel(passes.run_pass, job, BY_SAMPLE)
-        self.pass_size = job.pass_size
         self.scores = job.scores
         sums = job.sums if is_single else allocate_aligned(*state.shape[1:])
         weight_limits = DIVERGENCE_FACTOR * (1 + np.abs([t.network.parameters for t in trials]).max(axis=1))
@@ -123,10 +122,6 @@ class EpochJob:
             self.train = backend.bind_kernel(passes.train_on_samples, sample_job, plan)
         elif not self.is_accumulated:
             self.train = backend.bind_kernel(train_on_batches, self, SCALAR)
-
-    def create_checkpoint(self, lane: int) -> Checkpoint:
-        epoch, state = int(self.counters[EPOCH]), self.state[:, :, lane].copy()
-        return Checkpoint(epoch, state, float(self.rates[lane]), self.error_limits[lane])
 
 
 def mix_bits(z: uint64) -> uint64:
@@ -178,10 +173,11 @@ def copy_state(job: StateJob, network: int, action: int) -> None:
             job.sums[p, network] = 0.0
 
 
-def train_on_batches(job: EpochJob, start: int, stop: int, epoch: int) -> None:
-    step_number = epoch * ((job.sample_count - 1) // job.batch_size + 1) + start // job.batch_size
-    while start < stop:
-        end = start + job.batch_size if start + job.batch_size < stop else stop
+def train_on_batches(job: EpochJob, epoch: int) -> None:
+    step_number = epoch * ((job.sample_count - 1) // job.batch_size + 1)
+    start = 0
+    while start < job.sample_count:
+        end = start + job.batch_size if start + job.batch_size < job.sample_count else job.sample_count
         step_number += 1
         job.run_pass(start, end, LEARN | GATHER)
         job.run_update(end - start, step_number)
@@ -196,7 +192,7 @@ def run_epochs(job: EpochJob, first: int, last: int) -> None:
         elif epoch > job.begin:
             if job.is_shuffled:
                 job.shuffle_orders(epoch - 1)
-            job.train(0, job.sample_count, epoch - 1)
+            job.train(epoch - 1)
         is_logged = epoch == job.log_epochs[job.counters[LOG_INDEX]]
         has_stopped = False
         for network in range(len(job.statuses)):

@@ -160,9 +160,9 @@ class SampleJob(Workspace):
         self.orders = backend.view_lanes(group.orders.T)
 
 
-def train_on_samples(job: SampleJob, start: int, stop: int, epoch: int) -> None:
-    """Run standard BP on positions `start` to `stop` of each network's order."""
-    for position in range(start, stop):
+def train_on_samples(job: SampleJob, epoch: int) -> None:
+    """Run one epoch of standard BP, in each network's order."""
+    for position in range(job.sample_count):
         row = job.orders[position]
         for column in simd_range(job.column_count - 2):
             job.samples[0, column] = job.rows[row, column]

@@ -2,22 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from copy import copy
-from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from bplab.components.registry import get_optimizer
 from bplab.components.schedules import Adaptive, compute_rates
 from bplab.engine.backend import SCALAR, get_backend
-from bplab.engine.epochs import RUNNING, Checkpoint, EpochJob, run_epochs, train_on_batches
+from bplab.engine.epochs import RUNNING, Checkpoint, EpochJob, run_epochs
 
 if TYPE_CHECKING:
     from bplab.training import Trial
 
 CHUNK_SECONDS = 0.005  # between chunks, Python raises KeyboardInterrupt and takes checkpoints
-SLICE_SECONDS = 0.05  # a longer epoch is cut into slices
 MAX_CHUNK_EPOCHS = 2048
 
 
@@ -43,18 +40,6 @@ def append_checkpoint(checkpoints: list[Checkpoint], checkpoint: Checkpoint) -> 
     checkpoints.append(checkpoint)
 
 
-def slice_kernel(kernel: Callable[..., None], size: int, multiple: int, cancelled: np.ndarray) -> Any:
-    """Return a function like `kernel` that calls it on about `size` samples at a time."""
-    step = (size // multiple + 1) * multiple
-
-    def run_slices(start: int, stop: int, argument: int) -> None:
-        for first in range(start, stop, step):
-            if not cancelled[0]:
-                kernel(first, min(first + step, stop), argument)
-
-    return run_slices
-
-
 class GroupTrainer:
     """Trains `trials` to epoch `end`. Several need a batch size of 1, and settings that `EpochJob` shares."""
 
@@ -64,16 +49,8 @@ class GroupTrainer:
         backend = get_backend(trials[0].jit)
         epoch_seconds = trials[0].estimate_seconds(1) * max(1, len(trials) / 3)
         self.chunk_size = min(max(int(CHUNK_SECONDS / epoch_seconds), 1), MAX_CHUNK_EPOCHS)
-        self.job = job = EpochJob(trials, self.starts, int(end), self.chunk_size, backend)
-        if epoch_seconds < SLICE_SECONDS:
-            self.run_epochs = backend.bind_kernel(run_epochs, job, SCALAR)
-        else:  # compiled code does not check for signals, so Python calls it on slices of the samples
-            slice_size = int(job.sample_count * SLICE_SECONDS / epoch_seconds)
-            # Slices end where a pass or a batch would, so that they do not change the order of any sum.
-            job.run_pass = slice_kernel(job.run_pass, slice_size, job.pass_size, cancelled)
-            train = partial(train_on_batches, copy(job)) if job.batch_size > slice_size + 1 else job.train
-            job.train = slice_kernel(train, slice_size, job.batch_size, cancelled)
-            self.run_epochs = partial(run_epochs, job)
+        self.job = EpochJob(trials, self.starts, int(end), self.chunk_size, backend)
+        self.run_epochs = backend.bind_kernel(run_epochs, self.job, SCALAR)
 
     def schedule_rates(self, first: int, last: int) -> None:
         epochs = range(first, min(last + 1, self.job.end))
@@ -100,7 +77,8 @@ class GroupTrainer:
                 log_length += 1
             for lane, status in enumerate(job.statuses.tolist()):
                 if lane not in results:
-                    append_checkpoint(checkpoints[lane], job.create_checkpoint(lane))
+                    values = job.state[:, :, lane].copy(), float(job.rates[lane]), job.error_limits[lane]
+                    append_checkpoint(checkpoints[lane], Checkpoint(epoch, *values))
                     if status != RUNNING or epoch == job.end:
                         results[lane] = TrainingResult(status, job.log[lane, :log_length], checkpoints[lane])
             first = epoch + 1

@@ -1,6 +1,6 @@
-"""From a table and the keywords of `Classifier.fit` to a Trial, with defaults for the rest."""
+"""The hyperparameters for a table: the user's keywords, defaults, and the cross-validated ones."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -12,19 +12,15 @@ from bplab.components.schedules import MAX_EPOCHS, Annealed, Linear
 from bplab.datasets.dataset import Dataset
 from bplab.i18n import _
 from bplab.network import Network
+from bplab.sweeps import run_all
+from bplab.tables.splits import assign_folds
 from bplab.tables.table import Table, check_labels
-from bplab.training import TrainingConfig, Trial
+from bplab.training import Run, TrainingConfig, Trial
 from bplab.utils.validation import validate_int
 
-KEYWORDS = {
-    "units",
-    "activation",
-    "output",
-    "init",
-    "words",
-    "scale",
-    *(f.name for f in fields(TrainingConfig)),
-}
+NETWORK_KEYWORDS = ["units", "activation", "output", "init"]
+ENCODING_KEYWORDS = {"words", "scale"}
+KEYWORDS = {*NETWORK_KEYWORDS, *ENCODING_KEYWORDS, *(field.name for field in fields(TrainingConfig))}
 STOPPING_KEYWORDS = {"epochs", "penalty", "target_error"}
 TUNED_KEYWORDS = {"activation", "output", "init", "rate", "batch_size", "loss", "optimizer"}
 MIN_SELECTION_ROWS = {"classification": 51, "regression": 16}  # fewer rows leave too few to validate on
@@ -33,6 +29,12 @@ MAX_SMALL_TABLE_ROWS = 2_500  # a larger table trains with Adam on mini-batches,
 BATCH_SAMPLE_COUNT = 300_000
 MIN_BATCH_EPOCHS = 6
 BATCH_SCALED_PENALTIES = [1.0, 30.0]
+INNER_FOLD_COUNT = 4
+MIN_VALIDATION_ROWS = 300  # if one fold has this many rows, the other folds are not tried
+MISCLASSIFICATION_WEIGHT = 2  # the error alone rises while the accuracy still improves
+SMOOTHING_EPOCHS = 5
+TOLERANCE = 0.02
+MAX_RATE_HALVINGS = 10
 
 
 class EstimatorConfig:
@@ -40,11 +42,13 @@ class EstimatorConfig:
 
     def __init__(self, table: Table, settings: dict[str, Any]):
         if unknown := settings.keys() - KEYWORDS:
-            message = _("Unknown setting {names}: see help(bp.Classifier.fit) for units and the others.")
+            message = _(
+                "Unknown setting {names}: see help(bp.Classifier.fit) for units, or help(bp.read_table)."
+            )
             raise ValueError(message.format(names=", ".join(unknown)))
         check_labels(table)
         self.table = table
-        self.encoding = {name: settings[name] for name in settings.keys() & {"words", "scale"}}
+        self.encoding = {name: settings[name] for name in settings.keys() & ENCODING_KEYWORDS}
         # None stands for the default, except for batch_size, where it means accumulated BP.
         self.explicit = {
             name: value
@@ -85,11 +89,45 @@ class EstimatorConfig:
         if self.uses_batches:
             settings |= self._get_batch_defaults(data)
         settings |= self.explicit
-        units, activation, output, init = map(settings.pop, ["units", "activation", "output", "init"])
+        units, activation, output, init = map(settings.pop, NETWORK_KEYWORDS)
         hidden_sizes = np.ravel(units).tolist()
         output_count = max(1, class_count) if class_count > 2 or is_softmax else 1
         sizes = [data.x.shape[1], *([] if hidden_sizes == [0] else hidden_sizes), output_count]
         return Trial(Network(sizes, activation, output, init, settings.get("seed", 0)), data, **settings)
+
+    def select_hyperparameters(self, trial: Trial, table: Table, penalties: list[float]) -> Trial:
+        """Return `trial` on `table` with the one of `penalties`, and up to its epochs, that validate best."""
+        folds = assign_folds(table, INNER_FOLD_COUNT, trial.seed)
+        # The engine trains networks together only on equal row counts, so up to three rows are left out.
+        fold_size = len(table) // INNER_FOLD_COUNT
+        rows = np.array([np.flatnonzero(folds == fold)[:fold_size] for fold in range(INNER_FOLD_COUNT)])
+        splits = [
+            (trial.data[np.sort(np.delete(rows, fold, axis=0), axis=None)], trial.data[rows[fold]])
+            for fold in range(1 if fold_size >= MIN_VALIDATION_ROWS else INNER_FOLD_COUNT)
+        ]
+        trials = [replace(trial, data=data, test=test, penalty=p) for p in penalties for data, test in splits]
+        runs = self.run_trials(trials)
+        costs = np.reshape(list(map(_compute_costs, runs)), (len(penalties), len(splits), -1)).mean(axis=1)
+        best = int(costs.min(axis=1).argmin())
+        # Of the nearly best epochs, take the last, whose weights vary least under a falling rate.
+        epochs = np.flatnonzero(costs[best] <= (1 + TOLERANCE) * costs[best].min())[-1] + 1
+        rate = runs[best * len(splits)].trial.rate
+        return replace(trial, rate=rate, penalty=penalties[best], epochs=int(epochs))
+
+    def run_trials(self, trials: list[Trial]) -> list[Run]:
+        """Run `trials`. Unless the user set the rate, repeat an annealed run that diverges at half of it."""
+        runs = run_all(trials)
+        for _attempt in range(0 if "rate" in self.explicit else MAX_RATE_HALVINGS):
+            retries = {
+                index: replace(run.trial, rate=replace(rate, start=rate.start / 2))
+                for index, run in enumerate(runs)
+                if run.stop_reason == "diverged" and isinstance(rate := run.trial.rate, Annealed)
+            }
+            if not retries:
+                break
+            for index, run in zip(retries, run_all(list(retries.values())), strict=True):
+                runs[index] = run
+        return runs
 
     def _get_tuned_defaults(self, data: Dataset, textbook_epochs: int) -> dict[str, Any]:
         """Return the settings that benchmarks/accuracy.py measures."""
@@ -126,6 +164,18 @@ class EstimatorConfig:
         if isinstance(optimizer, Momentum):
             return 1 - optimizer.beta
         return 0.1 if isinstance(optimizer, Adam) else 1
+
+
+def _compute_costs(run: Run) -> np.ndarray:
+    """Return the smoothed validation cost after each epoch from 1. It is infinite after a divergence."""
+    history = run.history
+    values = history["test_error"].to_numpy()
+    if "test_accuracy" in history:
+        values = values + MISCLASSIFICATION_WEIGHT * (1 - history["test_accuracy"].to_numpy())
+    costs = np.full(run.trial.epochs, np.inf)
+    costs[: run.epochs] = np.nan_to_num(values[1:], nan=np.inf)
+    padded = np.pad(costs, SMOOTHING_EPOCHS // 2, mode="edge")
+    return np.lib.stride_tricks.sliding_window_view(padded, SMOOTHING_EPOCHS).mean(axis=1)
 
 
 def _round_to_one_digit(value: float) -> float:

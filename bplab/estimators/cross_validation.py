@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from bplab.estimators.config import EstimatorConfig
 from bplab.estimators.models import Classifier, Model, Regressor, compute_r2, compute_rmse, fit_models
-from bplab.estimators.summary import describe_training, format_frame
 from bplab.i18n import _
 from bplab.tables.cells import format_list
 from bplab.tables.encoding import MAX_ENCODED_VALUES, Encoder
@@ -38,10 +37,6 @@ class CrossValidation:
     answers: pd.DataFrame  # for each row: actual, predicted, output, fold
 
     @property
-    def predicted(self) -> pd.Series:
-        return self.answers["predicted"]
-
-    @property
     def accuracy(self) -> float:
         """The share of rows that were labeled correctly while held out."""
         return float(np.trace(self.confusion) / len(self.table))
@@ -56,8 +51,7 @@ class CrossValidation:
     @property
     def baseline(self) -> float:
         """The accuracy of always predicting the largest class."""
-        self._require_task("classification")
-        return float(self.table.counts.max() / len(self.table))
+        return float(self.confusion.sum(axis=1).max() / len(self.table))
 
     @property
     def confusion(self) -> pd.DataFrame:
@@ -108,7 +102,7 @@ class CrossValidation:
 
     def summary(self, model: Model | None = None) -> str:
         """Return the held-out scores and any caveats, beside those of `model`, trained on all rows."""
-        lines = [] if model is None else describe_training(model)
+        lines = [] if model is None else _describe_training(model)
         lines += self._format_accuracy(model) if self.table.classes else [self._format_r2(model)]
         notes = [_("Note: {note}").format(note=caveat) for caveat in self._list_caveats()]
         return "\n".join([*lines, "", *notes]).rstrip()
@@ -122,7 +116,7 @@ class CrossValidation:
             _("Held-out accuracy  {value:6.1%}  ({method})").format(value=self.accuracy, method=self.method),
             baseline.format(value=self.baseline, label=self.table.counts.idxmax()),
             "\n" + _("Held-out rows by actual class (down) and answer (across)"),
-            format_frame(pd.concat([self.confusion, recall], axis=1)),
+            _format_frame(pd.concat([self.confusion, recall], axis=1)),
         ]
 
     def _format_r2(self, model: Model | None) -> str:
@@ -132,7 +126,7 @@ class CrossValidation:
         scores[_("Held-out ({method})").format(method=self.method)] = self.r2, self.rmse
         scores[_("Baseline (the mean)")] = 0, self.table.labels.std(ddof=0)
         rows = [(f"{r2:.3f}", f"{rmse:.5g}") for r2, rmse in scores.values()]
-        return format_frame(pd.DataFrame(rows, list(scores), ["R²", "RMSE"]))
+        return _format_frame(pd.DataFrame(rows, list(scores), ["R²", "RMSE"]))
 
     def _list_caveats(self) -> Iterator[str]:
         table = self.table
@@ -143,7 +137,7 @@ class CrossValidation:
             is_no_better = self.accuracy <= self.baseline + standard_error
         if is_no_better:
             yield _("The model is no better than the baseline on held-out rows, within sampling error.")
-        if unpredicted := [label for label in table.classes if label not in self.predicted.array]:
+        if unpredicted := [label for label in table.classes if label not in self.answers["predicted"].array]:
             yield _("It never predicts {classes}.").format(classes=format_list(unpredicted))
 
     def _require_task(self, task: Task) -> None:
@@ -152,15 +146,7 @@ class CrossValidation:
             raise AttributeError(_("That score is for {task}: use {names}.").format(task=task, names=names))
 
     def __repr__(self) -> str:
-        if self.table.task == "regression":
-            message = _("<CrossValidation, {method}: held-out R² {r2:.3f}, RMSE {rmse:.4g}>")
-            return message.format(method=self.method, r2=self.r2, rmse=self.rmse)
-        message = _(
-            "<CrossValidation, {method}: held-out accuracy {accuracy:.1%}, training {training:.1%}, "
-            "majority class {baseline:.1%}>"
-        )
-        scores = {"accuracy": self.accuracy, "training": self.training_accuracy, "baseline": self.baseline}
-        return message.format(method=self.method, **scores)
+        return self.summary()
 
 
 def cross_validate(
@@ -220,3 +206,28 @@ def _resolve_folds(table: Table, folds: int | ArrayLike | None, seed: int) -> np
     else:
         fold_count = validate_int("folds", folds, 2, min(row_count, 1000))
     return np.arange(row_count) if fold_count == row_count else assign_folds(table, fold_count, seed)
+
+
+def _describe_training(model: Model) -> list[str]:
+    """Return the network's sizes, and the settings that were chosen for the user."""
+    sizes = "-".join(map(str, model.network.sizes))
+    if model.run is None:
+        return [_("Network {sizes}").format(sizes=sizes)]
+    trial = model.run.trial
+    lines = [_("Network {sizes}, trained for {epochs:,} epochs").format(sizes=sizes, epochs=model.run.epochs)]
+    if model.selected:
+        message = _("Chosen by cross-validation on the training rows: {epochs} epochs, penalty {penalty:g}")
+        lines.append(message.format(**model.selected))
+    if model.selected or trial.optimizer:
+        settings = {"activation": model.network.hidden, "output": model.network.output}
+        names = ["loss", "rate", *(["optimizer", "batch_size", "penalty"] if trial.optimizer else [])]
+        settings |= {name: getattr(trial, name) for name in names if name not in model.selected}
+        text = ", ".join(f"{name}={value!r}" for name, value in settings.items())
+        lines.append(_("Other settings: {settings}").format(settings=text))
+    return lines
+
+
+def _format_frame(frame: pd.DataFrame) -> str:
+    """Return `frame` as columns of text that align in a terminal, with Chinese names too."""
+    with pd.option_context("display.unicode.east_asian_width", True):
+        return frame.rename_axis(index=None, columns=None).to_string()

@@ -34,10 +34,6 @@ class ModelContent:
     layout: Sequence[str] = ()  # the role of each column of the training file
 
 
-class MissingActivationError(ValueError):
-    """A model file names a custom activation that the caller did not supply."""
-
-
 def write_model(path: str | os.PathLike[str], model: ModelContent, overwrite: bool) -> None:
     encoder, network = model.encoder, model.network
     if not all(isinstance(label, str | int | float) for label in encoder.classes):
@@ -83,12 +79,15 @@ def read_model(path: str | os.PathLike[str], activations: Activation | Sequence[
             layer_activations = [content["hidden"]] * (len(content["weights"]) - 1) + [content["output"]]
             content |= {"activations": layer_activations, "target": None, "units": {}}
         if version <= VERSION:
-            return _parse_content(content, custom_activations)
-    except MissingActivationError:
-        raise
+            names = [entry["name"] for entry in content["activations"] if entry["kind"] == "custom"]
+            if not (missing := [name for name in names if name not in custom_activations]):
+                return _parse_content(content, custom_activations)
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
         message = _("{path} is damaged ({cause}): train the model again, or restore a copy.")
         raise ValueError(message.format(path=path, cause=str(error)[:120].rstrip("."))) from None
+    if version <= VERSION:
+        message = _("The model needs the custom activation {name!r}: use load(path, activations=[...]).")
+        raise ValueError(message.format(name=missing[0]))
     message = _("{path} is from a newer bplab (format {version}, not {supported}): upgrade bplab.")
     raise ValueError(message.format(path=path, version=version, supported=VERSION))
 
@@ -156,9 +155,5 @@ def _serialize_activation(activation: Activation) -> JsonObject:
 
 def _parse_activation(entry: JsonObject, custom_activations: dict[str, Activation]) -> Activation:
     parameters = dict(entry)
-    if (kind := parameters.pop("kind")) != "custom":
-        return ACTIVATIONS[kind](**parameters)
-    if parameters["name"] in custom_activations:
-        return custom_activations[parameters["name"]]
-    message = _("The model uses the custom activation {name!r}: open it with load(path, activations=[...]).")
-    raise MissingActivationError(message.format(name=parameters["name"]))
+    kind = parameters.pop("kind")
+    return custom_activations[parameters["name"]] if kind == "custom" else ACTIVATIONS[kind](**parameters)

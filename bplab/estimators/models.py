@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
@@ -13,7 +13,6 @@ from bplab.components.activations import Activation
 from bplab.datasets.dataset import Dataset
 from bplab.estimators import model_file
 from bplab.estimators.config import EstimatorConfig
-from bplab.estimators.selection import run_trials, select_hyperparameters
 from bplab.i18n import _
 from bplab.tables.cells import format_list
 from bplab.tables.encoding import Encoder, UnlabeledRows
@@ -115,10 +114,6 @@ class Classifier(Model):
 
     task = "classification"
 
-    @property
-    def classes(self) -> list[Hashable]:
-        return self.encoder.classes
-
     def accuracy(self, table: TableLike, *, label: str | None = None) -> float:
         """Return the share of the rows of `table` that it labels correctly."""
         answers = self.compare(table, label)
@@ -151,18 +146,17 @@ def compute_r2(answers: pd.DataFrame) -> float:
 def fit_models(config: EstimatorConfig, splits: Sequence[tuple[Table, TableLike | None]]) -> list[Model]:
     """Return a model for each pair of training rows, taken from `config.table`, and test rows."""
     table = config.table
-    may_lower_rate = "rate" not in config.explicit
     encoders = [Encoder.fit(rows, **config.encoding) for rows, _test in splits]
     trials = []
     for encoder, (rows, test) in zip(encoders, splits, strict=True):
         trial = config.create_trial(encoder.transform(rows))
         if penalties := config.list_penalties(len(rows)):
-            trial = select_hyperparameters(trial, rows, penalties, may_lower_rate)
+            trial = config.select_hyperparameters(trial, rows, penalties)
         if test is not None:
             test_rows = _align_table(test, encoder, table.labels.name, table.task)
             trial = replace(trial, test=encoder.transform(test_rows))
         trials.append(trial)
-    runs = run_trials(trials, may_lower_rate)
+    runs = config.run_trials(trials)
     if diverged_count := sum(run.stop_reason == "diverged" for run in runs):
         message = _("Training diverged in {count} of {total} run(s): lower the rate.")
         warnings.warn(message.format(count=diverged_count, total=len(runs)), DivergenceWarning, stacklevel=3)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bplab.exercises.variants import normalize_id
 from bplab.i18n import _
-from bplab.tables.formats import read_text_rows
+from bplab.tables.formats import parse_grid, read_bytes
 
 # From the most specific heading to the least, compared without case, spaces or punctuation.
 ID_HEADINGS = [".*学号.*|.*學號.*|学籍号|学工号|student(id|no|num).*", "sid|id|idnumber|userid|学生编号"]
@@ -15,7 +15,7 @@ NAME_HEADINGS = [".*姓名.*|(student|full)?name", "名字|学生|student"]
 
 def read_roster(path: Path) -> tuple[dict[str, dict[str, str]], list[str]]:
     """Return each student's cells by id key, and the text of the rows that hold no student."""
-    rows = iter(read_text_rows(path))
+    rows = map(list, parse_grid(read_bytes(path)).rows.values())
     header = next((row for row in rows if _find_columns(row, ID_HEADINGS)), [])  # below any title
     lines = [row + [""] * len(header) for row in rows if row != header]
     id_columns = _find_columns(header, ID_HEADINGS)

@@ -17,14 +17,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 MAX_BRANCHES = 100
-COMPARISONS = {
-    "gt": "greater",
-    "ge": "greater_equal",
-    "lt": "less",
-    "le": "less_equal",
-    "eq": "equal",
-    "ne": "not_equal",
-}
+COMPARISONS = {"greater", "greater_equal", "less", "less_equal", "equal", "not_equal"}
+BITWISE_OPERATIONS = {"bitwise_and": "minimum", "bitwise_or": "maximum"}  # a comparison gives 0 or 1
 
 
 class Program(NamedTuple):
@@ -50,8 +44,8 @@ def get_operation(name: str) -> Callable[..., Any]:
     return getattr(math, name.removeprefix("math.")) if name.startswith("math.") else getattr(np, name)
 
 
-class Symbol:
-    """The result of one instruction. Arithmetic on it records further instructions."""
+class Symbol(np.lib.mixins.NDArrayOperatorsMixin):
+    """The result of one instruction. Its operators call NumPy's ufuncs, which record further instructions."""
 
     dtype = np.dtype(float)
 
@@ -62,7 +56,7 @@ class Symbol:
         return self.tracer.choose_branch(self.index)
 
     def __int__(self) -> int:
-        if list(self.tracer.instructions)[self.index][0] not in COMPARISONS.values():
+        if list(self.tracer.instructions)[self.index][0] not in COMPARISONS:
             raise UnsupportedOperationError("int")
         return int(bool(self))
 
@@ -73,16 +67,15 @@ class Symbol:
         record = self.tracer.record
         return record("rint", record("multiply", self, 10**digits)) / 10**digits
 
-    def __pos__(self) -> "Symbol":
-        return self
-
     def __invert__(self) -> "Symbol":
         return self.tracer.record("equal", self, 0)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
-        if method != "__call__" or options or getattr(np, ufunc.__name__, None) is not ufunc:
-            raise UnsupportedOperationError(ufunc.__name__)
-        return self.tracer.record(ufunc.__name__, *operands)
+        name = ufunc.__name__
+        has_options = options.pop("out", [self])[0] is not self or options  # x += y passes out=(x,)
+        if method != "__call__" or has_options or getattr(np, name, None) is not ufunc:
+            raise UnsupportedOperationError(name)
+        return self.tracer.record(BITWISE_OPERATIONS.get(name, name), *operands)
 
     def __array_function__(self, function: Any, types: object, operands: Any, options: Any) -> Any:
         if function is np.where:
@@ -99,19 +92,6 @@ class Symbol:
         if not isinstance(vars(np).get(name), np.ufunc):
             raise AttributeError(name)
         return partial(self.tracer.record, name, self)
-
-
-def _define_operator(method: str, name: str) -> None:
-    setattr(Symbol, f"__{method}__", lambda self, *others: self.tracer.record(name, self, *others))
-    setattr(Symbol, f"__r{method}__", lambda self, other: self.tracer.record(name, other, self))
-
-
-for _method, _name in {
-    **{"add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide", "pow": "power"},
-    **{"floordiv": "floor_divide", "mod": "remainder", "neg": "negative", "abs": "absolute"},
-    **{"and": "minimum", "or": "maximum", **COMPARISONS},  # a comparison gives 0 or 1
-}.items():
-    _define_operator(_method, _name)
 
 
 class Tracer:
@@ -219,8 +199,6 @@ def intercept_math(value: Any) -> Any:
         return MethodType(intercept_math(value.__func__), owner)
     if isinstance(value, partial):
         return partial(intercept_math(value.func), *value.args, **value.keywords)
-    if type(value).__module__.startswith("numba.") and hasattr(value, "py_func"):
-        return intercept_math(value.py_func)
     if isinstance(value, FunctionType):
         cells = tuple(CellType(intercept_math(cell.cell_contents)) for cell in value.__closure__ or ())
         defaults = tuple(map(intercept_math, value.__defaults__ or ()))

@@ -11,7 +11,6 @@ from pandas.api.types import is_bool_dtype
 
 from bplab.i18n import _
 from bplab.tables.cells import get_comparison_key, is_number, parse_categories, parse_numbers, parse_quantity
-from bplab.tables.options import format_option
 from bplab.tables.table import MAX_CLASSES, infer_task
 
 # These patterns match a name's words, in lower case and separated by spaces. The values must agree.
@@ -91,9 +90,8 @@ def resolve_decimal_mark(cells: pd.DataFrame, decimal: str | None, separator: st
         # A point in every number is a decimal point, and a comma in a CSV file separates thousands.
         ambiguous_marks = {".", ","} - {separator, "." if all("." in text for text in numbers) else ""}
         if ambiguous := [text for text in numbers if ambiguous_marks & set(text.strip(" ."))]:
-            message = _("{cell!r} in {name} could have decimals or thousands: use {point} or {comma}.")
-            options = {"point": format_option("decimal", "."), "comma": format_option("decimal", ",")}
-            raise ValueError(message.format(cell=ambiguous[0], name=name, **options))
+            message = _("{cell!r} in {name} may have decimals or thousands: set the option decimal.")
+            raise ValueError(message.format(cell=ambiguous[0], name=name))
     return "."
 
 

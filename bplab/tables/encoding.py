@@ -15,13 +15,12 @@ from bplab.tables.cells import (
     UNKNOWN_INDEX,
     format_list,
     format_rows,
-    get_comparison_key,
     match_categories,
     parse_categories,
     parse_numbers,
 )
 from bplab.tables.reading import TableLike, to_table
-from bplab.tables.table import Table, Task, name_inputs
+from bplab.tables.table import Table, Task, name_inputs, select_columns
 
 MAX_INPUTS = 5_000
 MAX_ENCODED_VALUES = 25_000_000  # rows x inputs
@@ -149,7 +148,7 @@ class Encoder:
 
     def parse_labels(self, frame: pd.DataFrame, label: str, decimal: str = ".") -> pd.Series:
         """Return the column `label` as numbers or class names, with NaN for a missing label."""
-        cells = _select_columns(frame, [label])[label]
+        cells = select_columns(frame, [label])[label]
         if not self.classes:
             return pd.Series(parse_numbers(cells, decimal).values, cells.index, name=label)
         indices = match_categories(cells, self.classes)
@@ -168,7 +167,7 @@ class Encoder:
         if isinstance(rows.columns, pd.RangeIndex) and not set(self.columns) <= set(rows.columns.map(str)):
             message = _("Expected {expected} values, got {count}.")
             raise ValueError(message.format(expected=len(self.columns), count=rows.shape[1]))
-        return _select_columns(rows, self.columns)
+        return select_columns(rows, self.columns)
 
     @cached_property
     def inputs(self) -> list[tuple[str, str | None]]:
@@ -217,12 +216,3 @@ class Encoder:
     def __repr__(self) -> str:
         names = format_list(self.names)
         return f"<Encoder: {len(self.columns)} columns to {len(self.names)} inputs: {names}>"
-
-
-def _select_columns(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
-    columns_by_key = {get_comparison_key(column): column for column in frame}
-    if absent := [name for name in names if get_comparison_key(name) not in columns_by_key]:
-        message = _("The model needs a column {absent}, but these rows have {names}.")
-        raise ValueError(message.format(absent=format_list(absent), names=format_list(frame)))
-    columns = [name if name in frame else columns_by_key[get_comparison_key(name)] for name in names]
-    return frame[columns].set_axis(names, axis=1)

@@ -23,14 +23,7 @@ MAX_LINES = 2_000_000
 MAX_LINE_LENGTH = 100_000  # below the csv module's limit for a cell
 SAMPLE_ROW_COUNT = 200  # the separator and the layout are inferred from this many rows
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # zip (xlsx, ods) and OLE (xls)
-SEPARATORS = {  # in order of precedence
-    "\t": N_("text separated by tabs"),
-    ";": N_("text separated by semicolons"),
-    "|": N_("text separated by bars"),
-    ",": N_("text separated by commas"),
-    "，": N_("text separated by commas"),
-    " ": N_("text separated by spaces"),
-}
+SEPARATORS = "\t;|,， "  # in order of precedence
 SEPARATOR_ALIASES = {"，": ",", " ": "\t\xa0\u3000"}  # characters that separate cells as the key does
 
 Row = tuple[str, ...]
@@ -53,11 +46,6 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
         raise FileNotFoundError(_("There is no file {path}: check its name and directory.").format(path=path))
     with path.open("rb") as file:
         return file.read(MAX_BYTES + 1)
-
-
-def read_text_rows(path: str | os.PathLike[str]) -> list[list[str]]:
-    """Return every non-blank row of a text table or a workbook, with each cell as typed."""
-    return [list(row) for row in parse_grid(read_bytes(path)).rows.values()]
 
 
 def check_limit(size: int, limit: int, unit: str) -> None:
@@ -90,7 +78,8 @@ def parse_grid(content: bytes, separator: str | None = None) -> Grid:
         return Grid(_parse_arff(lines), _("an ARFF file") + suffix, notes)
     sample = list(islice(filter(str.strip, lines), SAMPLE_ROW_COUNT))
     separator = separator or max(SEPARATORS, key=lambda candidate: _score_separator(sample, candidate))
-    return Grid(_split_rows(lines, separator), _(SEPARATORS[separator]) + suffix, notes, separator)
+    description = _("text separated by {separator!r}").format(separator=separator)
+    return Grid(_split_rows(lines, separator), description + suffix, notes, separator)
 
 
 def _parse_csv(lines: list[str], separator: str, strict: bool = False) -> Any:

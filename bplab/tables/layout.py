@@ -16,7 +16,6 @@ from bplab.tables.cells import (
 )
 from bplab.tables.columns import LABEL_NAME
 from bplab.tables.formats import SAMPLE_ROW_COUNT, Grid, Row, check_limit
-from bplab.tables.options import format_option
 
 MAX_COLUMNS = 2_000
 TOTAL_NAMES = {"total", "totals", "grand total", "sum", "mean", "average", "合计", "总计", "平均", "平均值"}
@@ -58,8 +57,8 @@ class TableLayout:
         is_wide = len(rows) >= 3 and self.min_width > max(6, len(self.rows))
         max_class_count = min(np.sqrt(self.min_width) + 1, len({row[-1] for row in rows}))
         if is_wide and not has_label and len(set(rows[-1])) <= max_class_count:
-            message = _("The table looks transposed: make each row a sample, or use {option}.")
-            raise ValueError(message.format(option=format_option("label")))
+            message = _("The table looks transposed: make each row a sample, or set the option label.")
+            raise ValueError(message)
 
     def detect_header(self) -> bool:
         """Return whether the first row is unlike the rows below: text above numbers, or unrepeated text."""
@@ -70,9 +69,8 @@ class TableLayout:
             return True  # years, or the names that pandas writes
         votes = number_votes if len(set(number_votes)) == 1 else number_votes + text_votes
         if 0.5 < (header_share := np.mean(votes or 1)) <= 0.75:
-            message = _("Line {line} could be a header or a sample: choose with {yes} or {no}.")
-            options = {"yes": format_option("header", True), "no": format_option("header", False)}
-            raise ValueError(message.format(line=self.first_line, **options))
+            message = _("Line {line} could be a header or a sample: set the option header.")
+            raise ValueError(message.format(line=self.first_line))
         return bool(header_share > 0.75)
 
     def extract_cells(self, has_header: bool) -> pd.DataFrame:

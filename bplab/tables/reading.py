@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,6 @@ from bplab.tables.cells import BLANK_CATEGORY, format_list, format_rows, get_com
 from bplab.tables.columns import Column, infer_role, list_label_candidates, parse_column, resolve_decimal_mark
 from bplab.tables.formats import parse_grid, read_bytes
 from bplab.tables.layout import TableLayout
-from bplab.tables.options import format_option
 from bplab.tables.table import ReadReport, Table, Task, check_frame, check_labels, infer_task, name_inputs
 
 ColumnReferences = str | int | Sequence[str | int]
@@ -82,12 +81,6 @@ def read_table(
     return table
 
 
-def parse_table(content: bytes, label: str | int | None = None, **options: Any) -> Table:
-    """Do `read_table` without warnings, for a caller that shows the summary with its notes."""
-    with warnings.catch_warnings(action="ignore", category=TableWarning):
-        return read_table(content, label, **options)
-
-
 def to_table(data: TableLike, label: str | int | None = None, task: Task | None = None) -> Table:
     """Return `data` as a Table for `task`. `label` names the label column of a DataFrame."""
     if isinstance(data, pd.DataFrame):
@@ -118,23 +111,20 @@ def _assign_roles(columns: list[Column], chosen: Roles, has_header: bool, notes:
     is_serial_number = first.is_integer and first.is_nearly_unique and first.values.median() >= 10_000
     if not has_header and is_serial_number and first not in chosen:  # as in many UCI files
         roles[first] = "id"
-        note = _("{name} looks like an id and is left out: if it is an input, use {option}.")
-        notes.append(note.format(name=first.name, option=format_option("keep", first.name)))
+        notes.append(_("column 1 looks like an id and is left out: to use it, set the option keep."))
     if "label" not in roles.values():
         if len(candidates := list_label_candidates(roles, has_header)) != 1:
-            message = _("The label column is unclear, as it could be {names}: name it with {option}.")
+            message = _("The label column could be {names}: name it in the option label.")
             names = format_list(column.name for column in candidates or columns)
-            raise ValueError(message.format(names=names, option=format_option("label")))
+            raise ValueError(message.format(names=names))
         roles[candidates[0]] = "label"
     inputs = [column for column in columns if roles[column] == "input"]
     if not inputs:
-        message = _("No column is left as an input: add one, or use an id, a date or text with {option}.")
-        raise ValueError(message.format(option=format_option("keep")))
+        raise ValueError(_("No column is left as an input: add one, or set the option keep."))
     for column in inputs:
         if column.is_row_counter and column not in chosen and len(inputs) > 1:
-            message = _("{name} counts the rows: if it is an input, use {keep}; if it is an id, use {drop}.")
-            options = {option: format_option(option, column.name) for option in ("keep", "drop")}
-            raise ValueError(message.format(name=column.name, **options))
+            message = _("{name} counts the rows: name it in the option keep, or in drop if it is an id.")
+            raise ValueError(message.format(name=column.name))
     return roles
 
 
@@ -161,9 +151,9 @@ def _build_table(roles: Roles, task: Task | None, report: ReadReport) -> Table:
     has_label = labels.notna().to_numpy()
     for column in [label, *inputs]:
         if len(invalid := column.cells[column.is_invalid & (has_label | label.is_invalid)][:1]):
-            message = _("{name} holds numbers, but {row} has {cell!r}: correct it, write ?, or use {option}.")
-            details = {"cell": format_list(invalid), "option": format_option("drop", column.name)}
-            raise ValueError(message.format(name=column.name, row=format_rows(invalid.index), **details))
+            message = _("{name} holds numbers, but {row} has {cell!r}: correct it, write ?, or drop {name}.")
+            row = format_rows(invalid.index)
+            raise ValueError(message.format(name=column.name, row=row, cell=format_list(invalid)))
     if not has_label.any():
         raise ValueError(_("No row has a label in {name}: fill that column in.").format(name=label.name))
     if not has_label.all():

@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 from pandas.api.types import is_numeric_dtype
 
 from bplab.i18n import N_, _
-from bplab.tables.cells import format_list
-from bplab.tables.options import format_option
+from bplab.tables.cells import format_list, get_comparison_key
 from bplab.utils.files import DATA
 
 Task = Literal["classification", "regression"]
@@ -99,11 +98,8 @@ class Table:
 
     def select(self, columns: str | Sequence[str]) -> "Table":
         """Return the same rows with only these input columns, in this order."""
-        columns = [columns] if isinstance(columns, str) else list(columns)
-        if unknown := [name for name in columns if name not in self.features]:
-            message = _("There is no column {unknown}: choose from {names}.")
-            raise ValueError(message.format(unknown=format_list(unknown), names=format_list(self.features)))
-        return Table(self.features[columns], self.labels, self.classes, task=self.task, units=self.units)
+        features = select_columns(self.features, [columns] if isinstance(columns, str) else list(columns))
+        return Table(features, self.labels, self.classes, task=self.task, units=self.units)
 
     @property
     def counts(self) -> pd.Series:
@@ -163,6 +159,15 @@ def check_frame(frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
+def select_columns(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    columns_by_key = {get_comparison_key(column): column for column in frame}
+    if absent := [name for name in names if get_comparison_key(name) not in columns_by_key]:
+        message = _("There is no column {absent}: the columns are {names}.")
+        raise ValueError(message.format(absent=format_list(absent), names=format_list(frame)))
+    columns = [name if name in frame else columns_by_key[get_comparison_key(name)] for name in names]
+    return frame[columns].set_axis(names, axis=1)
+
+
 def check_labels(table: Table) -> None:
     """Raise ValueError if `table` has nothing to learn, or too many classes."""
     labels = table.labels
@@ -171,9 +176,8 @@ def check_labels(table: Table) -> None:
         raise ValueError(message.format(label=labels.iloc[0], name=labels.name))
     is_fractional = labels.dtype.kind == "f" and (labels % 1).any()
     if len(table.classes) > (min(MAX_CLASSES, max(10, len(table) / 2)) if is_fractional else MAX_CLASSES):
-        message = _("{name} has {count:,} values, too many for classes: use bp.Regressor or {option}.")
-        option = format_option("task", "regression")
-        raise ValueError(message.format(name=labels.name, count=len(table.classes), option=option))
+        message = _("{name} has {count:,} values, too many classes: use bp.Regressor or the option task.")
+        raise ValueError(message.format(name=labels.name, count=len(table.classes)))
 
 
 def infer_task(labels: pd.Series) -> Task:

@@ -15,8 +15,7 @@ from bplab.estimators.models import Model
 from bplab.estimators.prediction import predict_line, predict_row
 from bplab.i18n import N_, _
 from bplab.tables.cells import format_list
-from bplab.tables.options import use_option_style
-from bplab.tables.reading import parse_table
+from bplab.tables.reading import TableWarning, read_table
 from bplab.tables.table import Table
 from bplab.training import DivergenceWarning
 from bplab.widgets.export import read_frontend
@@ -56,7 +55,7 @@ class Form(LiveWidget):
     def _show_result(self, compute_text: Callable[[], str]) -> None:
         role = "status"
         try:
-            with use_option_style("control"), catch_warnings(action="error", category=DivergenceWarning):
+            with catch_warnings(action="error", category=DivergenceWarning):
                 self.text = compute_text()
         except (ValueError, DivergenceWarning) as error:
             self.text, role = str(error), "alert"
@@ -157,7 +156,8 @@ class UploadForm(Form):
         for option in options.keys() & {"drop", "keep"}:
             options[option] = list(filter(str.strip, options[option].replace("，", ",").split(",")))
         try:
-            table = parse_table(content, options.pop("label", "").strip() or None, **options)
+            with catch_warnings(action="ignore", category=TableWarning):  # the summary shows the notes
+                table = read_table(content, options.pop("label", "").strip() or None, **options)
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from None
         result = cross_validate(table, **self.settings)

@@ -97,7 +97,7 @@ def test_train_fails_with_one_line_and_writes_nothing(capsys, options, message):
 def test_train_overwrites_when_asked():
     Path("m.json").write_bytes(b"old")
     assert run_train("--epochs 1 --save m.json --overwrite") == 0
-    assert bp.Classifier.load("m.json").classes == ["否", "是"]
+    assert bp.Classifier.load("m.json").encoder.classes == ["否", "是"]
 
 
 @pytest.mark.slow
@@ -123,4 +123,4 @@ def test_classify_predicts_a_measurement(capsys):
 def test_train_names_its_own_flags(capsys):
     Path("melons.csv").write_bytes(b"price;quality\n850;bad\n1.200;good\n")
     assert run_train() == 1
-    assert '--decimal ","' in capsys.readouterr().err
+    assert "the option decimal" in capsys.readouterr().err

@@ -12,7 +12,6 @@ import numpy as np
 import pytest
 
 import bplab as bp
-from bplab.engine import trainer
 from bplab.engine.backend import BACKPROP_DIGEST, IS_EDITED, get_compiler
 
 CHAOTIC_RUNS = """
@@ -210,17 +209,6 @@ def test_builtin_settings_need_no_recompilation():
             net = bp.Network([2, 33, 5, 2], hidden, bp.Softmax())
             bp.train(net, moons, rate, 2, loss="cross-entropy", penalty=0.01, target_error=0.1, test=moons)
     assert len(get_compiler().loaded) == kernel_count
-
-
-@pytest.mark.parametrize("batch_size", [1, 7, 300, None])
-def test_sliced_epochs_equal_whole_epochs(batch_size, monkeypatch):
-    def train():
-        return bp.train(bp.Network([2, 5, 1]), moons, bp.Adaptive(0.1), 3, batch_size, test=moons[:200])
-
-    moons = bp.double_moon(700)
-    expected = train()
-    monkeypatch.setattr(trainer, "SLICE_SECONDS", 1e-6)
-    assert train().network == expected.network and train().history.equals(expected.history)
 
 
 @pytest.mark.parametrize("batch_size", [1, 5, None])

@@ -118,4 +118,4 @@ def test_load_opens_version_2():
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig", "gbk"])
 def test_load_opens_a_file_that_an_editor_saved_again(tmp_path, encoding):
     (tmp_path / "m.json").write_bytes(VERSION_1.read_text(encoding="utf-8").encode(encoding))
-    assert bp.Classifier.load(tmp_path / "m.json").classes == ["否", "是"]
+    assert bp.Classifier.load(tmp_path / "m.json").encoder.classes == ["否", "是"]

@@ -60,8 +60,10 @@ def test_cross_validate_stratifies_and_keeps_row_order():
     check = bp.cross_validate(wine, epochs=2)
     for label in wine.classes:
         assert np.ptp(np.bincount(check.fold[wine.labels == label], minlength=5)) <= 1
-    assert np.array_equal(check.predicted[check.fold == 3], check.models[3].predict(wine[check.fold == 3]))
-    assert np.array_equal(check.confusion, confusion_matrix(wine.labels, check.predicted))
+    assert np.array_equal(
+        check.answers["predicted"][check.fold == 3], check.models[3].predict(wine[check.fold == 3])
+    )
+    assert np.array_equal(check.confusion, confusion_matrix(wine.labels, check.answers["predicted"]))
     assert check.baseline == 71 / 178
 
 
@@ -122,7 +124,7 @@ def test_estimators_accept_a_data_frame():
         model = bp.Classifier.fit(training, label="adult", test=test, epochs=50)
         assert bp.cross_validate(frame, 2, label="adult", epochs=50).accuracy > 0.8
         assert bp.Encoder.fit(frame, label="adult").names == ["Age", "Fare"]
-    assert model.classes == [False, True]
+    assert model.encoder.classes == [False, True]
     assert (
         model.accuracy(test)
         == np.mean(model.predict(test) == test["adult"])

@@ -4,7 +4,6 @@ import pytest
 
 import bplab as bp
 from bplab.estimators.prediction import predict_file, predict_line
-from bplab.tables.reading import parse_table
 
 MELONS = bp.watermelon()
 FRAME = MELONS.to_frame()
@@ -56,12 +55,12 @@ def test_predict_line_reports_outliers_and_missing_values(model):
 
 def test_predict_line_distinguishes_id_from_label():
     rows = [f"{i / 10 + 0.05},{i % 3},{int(i > 5)}" for i in range(12)]
-    model = bp.Classifier.fit(parse_table("\n".join(rows).encode()))
+    model = bp.Classifier.fit(bp.read_table("\n".join(rows).encode()))
     assert predict_line(model, "0.45,1,0") == predict_line(model, "0.45,1")
     assert predict_line(model, "7,0.45,2") == predict_line(model, "0.45,2")
     with pytest.raises(ValueError, match="could be an id"):
         predict_line(model, "1,2,0")
-    model = bp.Classifier.fit(parse_table("\n".join(f"{i},{row}" for i, row in enumerate(rows)).encode()))
+    model = bp.Classifier.fit(bp.read_table("\n".join(f"{i},{row}" for i, row in enumerate(rows)).encode()))
     assert predict_line(model, "1,2,0") == predict_line(model, "2,0")
 
 
@@ -96,7 +95,7 @@ def test_predict_file_continues_after_an_invalid_row(model):
 
 
 def test_predict_file_rejects_other_column_names(model):
-    with pytest.raises(ValueError, match="needs a column 色泽"):
+    with pytest.raises(ValueError, match="no column 色泽"):
         predict_file(model, FRAME.set_axis(list("abcdefghi"), axis=1).to_csv().encode())
 
 

@@ -23,8 +23,8 @@ def test_regressor_fits_a_curve_far_from_unit_scale(model):
 
 def test_cross_validate_scores_regression_as_scikit_learn_does():
     result = bp.cross_validate(FRAME, label="price", epochs=20)
-    assert result.r2 == pytest.approx(r2_score(FRAME["price"], result.predicted))
-    assert result.rmse == pytest.approx(root_mean_squared_error(FRAME["price"], result.predicted))
+    assert result.r2 == pytest.approx(r2_score(FRAME["price"], result.answers["predicted"]))
+    assert result.rmse == pytest.approx(root_mean_squared_error(FRAME["price"], result.answers["predicted"]))
     assert list(result.history) == ["epoch", "error", "test_error"]
     with pytest.raises(AttributeError, match="r2, rmse"):
         result.accuracy  # noqa: B018

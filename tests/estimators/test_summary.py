@@ -11,7 +11,7 @@ def test_summary_reports_a_class_that_is_never_predicted():
     result = bp.cross_validate(table, epochs=5)
     assert (
         result.recall.tolist()
-        == recall_score(table.labels, result.predicted, average=None).tolist()
+        == recall_score(table.labels, result.answers["predicted"], average=None).tolist()
         == [1, 0]
     )
     assert "no better than the baseline" in result.summary()

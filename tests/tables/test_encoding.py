@@ -59,7 +59,7 @@ def test_encoder_accepts_any_row_container(rows):
     [
         (FIRST | {"色泽": "红"}, "红 is an unknown category for 色泽.*乌黑, 浅白, 青绿"),
         ([FIRST, FIRST | {"密度": "high"}], "row 1: high is not a number"),
-        ({"密度": 1}, "needs a column 色泽"),
+        ({"密度": 1}, "no column 色泽"),
         ([1, 2], "8 values, got 2"),
     ],
 )

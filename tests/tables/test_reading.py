@@ -11,7 +11,7 @@ from sklearn import datasets
 
 import bplab as bp
 from bplab.tables import formats
-from bplab.tables.reading import TableWarning, parse_table
+from bplab.tables.reading import TableWarning
 from bplab.utils.files import DATA
 
 TEXT = (DATA / "watermelon-3.0.csv").read_text(encoding="utf-8")
@@ -25,7 +25,8 @@ def join_rows(rows, separator=","):
 
 
 def parse_text(text, *args, **options):
-    return parse_table(text if isinstance(text, bytes) else text.encode(), *args, **options)
+    with warnings.catch_warnings(action="ignore", category=TableWarning):
+        return bp.read_table(text if isinstance(text, bytes) else text.encode(), *args, **options)
 
 
 def get_notes(table):
@@ -142,7 +143,7 @@ def test_read_table_notes_text_that_fits_gbk_and_windows_1252(word, encoding):
 
 def test_read_table_names_gbk_without_a_note_for_common_characters():
     table = parse_text(TEXT.encode("gbk"))
-    assert "commas, GBK, header" in table.summary() and not table.report.notes
+    assert "by ',', GBK, header" in table.summary() and not table.report.notes
 
 
 def test_read_table_decodes_accented_utf_8():
@@ -209,7 +210,7 @@ def test_read_table_excludes_unnamed_serial_numbers():
     ids = np.random.default_rng(0).integers(10**5, 10**7, 17)
     text = join_rows([i, *row[1:]] for i, row in zip(ids, ROWS[1:], strict=True))
     assert_melons(parse_text(text))
-    assert "keep='column 1'" in get_notes(parse_text(text))
+    assert re.search("column 1 .*option keep", get_notes(parse_text(text)))
 
 
 NON_INPUTS = {
@@ -328,7 +329,7 @@ REJECTED_FILES = {
     "a unit on one cell": (TEXT.replace("0.774", "77%"), "line 3 has '77%'"),
     "point beside an integer": (
         "x,label\n850,a\n1.200,b\n920,a\n1.450,b\n",
-        "'1.200' in x.*decimal=','",
+        "'1.200' in x.*option decimal",
     ),
     "late point beside integers": (
         "x;label\n" + "850;a\n920;b\n" * 200 + "1.200;b\n",
@@ -336,7 +337,7 @@ REJECTED_FILES = {
     ),
     "header or sample": (
         "red,big,yes\nblue,small,no\nblue,small,yes\nblue,tiny,no\n",
-        "header=True.*header=False",
+        "Line 1 .*option header",
     ),
     "classes at both ends": ("kind,cap,site\n" + "p,x,g\ne,b,m\ne,x,u\np,b,u\n" * 3, "could be kind, site"),
     "two classes at both ends": ("r,y,y\nd,n,n\nr,n,y\nd,y,n\n" * 3, "could be column 1, column 3"),
@@ -351,7 +352,7 @@ REJECTED_FILES = {
     ),
     "empty label": (
         "a,b,kind\n" + join_rows([i / 7, i % 2, ""] for i in range(12)),
-        "label column is unclear",
+        "label column could be",
     ),
     "no row with a label": ("x,label\n1.5,\n2.5,\n", "No row has a label in label"),
     "PDF": ("%PDF-1.4\n1 0 obj\n<< /Type /Catalog >>\n", "is a PDF file"),
@@ -359,8 +360,8 @@ REJECTED_FILES = {
     "sparse ARFF": (ARFF + "{0 clear}\n", "Sparse ARFF"),
     "thousands or fractions": ("x;label\n" + "".join(f"{i},234;{i % 2}\n" for i in range(1, 9)), "'1,234'"),
     "one class": (join_rows(ROWS[:9]), "Every row has the label 是"),
-    "no label": (join_rows(row[:-1] for row in ROWS), "label column is unclear.*色泽"),
-    "reversed": (join_rows(row[::-1] for row in ROWS[1:]), "unclear, as it could be column 1, .*column 9"),
+    "no label": (join_rows(row[:-1] for row in ROWS), "label column could be.*色泽"),
+    "reversed": (join_rows(row[::-1] for row in ROWS[1:]), "could be column 1, .*column 9"),
     "transposed": (join_rows(zip(*ROWS, strict=True)), "transposed"),
     "transposed numbers": (
         join_rows(zip(*([*r[7:9], int(r[9] == "是")] for r in ROWS[1:]), strict=True)),
@@ -473,7 +474,7 @@ def test_read_table_uses_a_yes_no_column_whatever_its_name(name):
 
 def test_read_table_asks_about_a_named_row_counter():
     text = "hours,sleep,passed\n" + join_rows([hour, hour % 3 + 6.5, hour > 9] for hour in range(1, 21))
-    with pytest.raises(ValueError, match="hours counts the rows.*keep='hours'.*drop='hours'"):
+    with pytest.raises(ValueError, match="hours counts the rows.*keep.*drop"):
         parse_text(text)
     assert list(parse_text(text, keep="hours").features) == ["hours", "sleep"]
     assert list(parse_text(text, drop="hours").features) == ["sleep"]

@@ -146,7 +146,7 @@ def test_train_handles_large_net_inputs_without_warning(loss, error):
 @pytest.mark.parametrize("how", ["standard", "accumulated", "sweep"])
 def test_train_stops_on_keyboard_interrupt(how):
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
-    net, data, before = bp.Network([2, 300, 300, 1]), bp.double_moon(200_000), set(threading.enumerate())
+    net, data, before = bp.Network([2, 300, 300, 1]), bp.double_moon(2000), set(threading.enumerate())
     bp.train(net, MOONS, epochs=1, batch_size=None).more(1), bp.train(net, MOONS, epochs=1)  # compile first
     threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):

@@ -29,10 +29,10 @@ def test_upload_form_asks_for_the_label():
     upload_file(form, "good.csv", (DATA / "watermelon-3.0.csv").read_bytes())
     assert f"{bp.cross_validate(bp.watermelon(), epochs=20).accuracy:.1%}  (leave-one-out)" in form.text
     upload_file(form, "unclear.csv", bp.watermelon().features.to_csv().encode())
-    assert "label column is unclear" in form.text and form.model is None
+    assert "label column could be" in form.text and form.model is None
     form.options["label"].value = "触感"
     form.options["drop"].value = "色泽，3"
-    assert form.model.classes == ["硬滑", "软粘"]
+    assert form.model.encoder.classes == ["硬滑", "软粘"]
     assert form.model.encoder.columns == ["敲声", "纹理", "脐部", "密度", "含糖率"]
 
 
@@ -40,7 +40,7 @@ def test_upload_form_asks_for_the_label():
 def test_upload_form_names_its_own_controls():
     form = bp.upload_form()
     upload_file(form, "unclear.csv", bp.watermelon().features.to_csv().encode())
-    assert 'the "label" box' in form.text
+    assert "the option label" in form.text
     form.options["label"].value = "密度"
     assert "RMSE" in form.text
     assert "→ 0." in bp.melon_form(form.model).text

@@ -149,7 +149,7 @@ def test_step_follows_adam_formula_from_run_state(batch_size):
     batches = [data[start : start + size] for start in range(0, 4, size)] * 2 + [data[3]]
     for number, batch in enumerate(batches, 1):
         gradients = bp.verify.gradients(net, batch)
-        gradient = net.replace_parameters(gradients.weights, gradients.thresholds).parameters
+        gradient = bp.Network.from_weights(gradients.weights, gradients.thresholds).parameters
         mean, mean_square = 0.9 * mean + 0.1 * gradient, 0.999 * mean_square + 0.001 * gradient**2
         change = -0.1 * mean / (1 - 0.9**number) / (np.sqrt(mean_square / (1 - 0.999**number)) + 1e-8)
         net = net.with_parameters(net.parameters + change)

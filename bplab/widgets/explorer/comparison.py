@@ -101,7 +101,7 @@ class StepComparison:
                 self._find_difference(list(map(np.array, zip(*trajectory, strict=True))), a, rate, epoch)
             if not all(np.abs(array).max() < 1e100 for array in parameters):
                 yield _("Your step made a weight infinite or NaN in epoch {epoch:,}.").format(epoch=epoch + 1)
-            net = net.replace_parameters(parameters[::2], parameters[1::2])
+            net = net.from_weights(parameters[::2], parameters[1::2], net.hidden, net.output)
             self._error_curve.append((epoch + 1, net.error(data)))
             self.networks.append(net)
 

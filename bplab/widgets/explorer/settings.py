@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import bplab as bp
-from bplab.components.registry import ACTIVATIONS, INITIALIZERS, LOSSES, OPTIMIZERS, SCHEDULES
+from bplab.components.registry import ACTIVATIONS, INITIALIZERS, LOSSES, REGISTRIES, SCHEDULES
 from bplab.i18n import N_, _
 from bplab.training import TrainingConfig
 from bplab.utils.validation import validate_float, validate_int
@@ -17,7 +17,6 @@ from bplab.widgets.snapshot import EncodedData
 
 MAX_DEPTH, MAX_UNITS, MAX_EPOCHS = 6, 100_000, 10_000_000
 LINEAR_DECAY = 10_000  # the "linear" schedule ends at the first rate divided by this
-REGISTRIES = {"activation": ACTIVATIONS, "output": ACTIVATIONS, "optimizer": OPTIMIZERS, "init": INITIALIZERS}
 # Round values on a log scale. A FloatLogSlider would turn a rate of 0.5 into 0.501.
 RATES = [float(f"{a}e{b}") for b in range(-4, 2) for a in (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)] + [100.0]
 EPOCHS = [a * 10**b for b in range(5) for a in (1, 2, 5)] + [100_000]
