@@ -43,7 +43,7 @@ FUNCTIONS = {
     "gelu": lambda x: x * math.erfc(-x / math.sqrt(2)) / 2,
     "sine": lambda x: np.sin(x) * math.atan(x),
     "where": lambda x: np.where((x > 0) & (x != 1), np.sqrt(abs(x)), -np.sign(x)),
-    "operators": lambda x: +x * ~(x > 1) + ((x < -2) | (2 < x)) + 7 // (1 + abs(x)),
+    "operators": lambda x: +x * ~(x > 1) + ((x < -2) | (x > 2)) + 7 // (1 + abs(x)),
     "clip": lambda x: np.clip(x, -1, 2) % 0.75,
     "power": lambda x: math.pow(abs(x), 1.5),
     "casts": lambda x: (
