@@ -3,6 +3,7 @@
 import ast
 import os
 import shutil
+import sys
 from collections.abc import Callable
 from subprocess import DEVNULL
 from tempfile import mkdtemp
@@ -50,6 +51,9 @@ def execute_chapter(chapter: Chapter, on_progress: Callable[[float], object]) ->
         LANGUAGE_VARIABLE: get_language(),
     }
     temporary_directory = mkdtemp()  # for an original, which must not write into the installation
+    if sys.platform == "linux":  # on a hub, any other user can subscribe to a kernel's outputs over TCP
+        manager.transport = "ipc"
+        manager.ip = os.path.join(temporary_directory, "kernel")
     directory = temporary_directory if is_original(chapter.path) else str(chapter.path.parent)
     try:
         with client.setup_kernel(

@@ -232,3 +232,15 @@ class TestStudentReport:
     def test_cover_uses_notebook_variables_and_footer_has_versions(self, student_report):
         assert select_text(student_report[0], "dd")[:2] == ["Student 01", "2024001"]
         assert f"pandas {pd.__version__}" in select_text(student_report[0], "footer")[0]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux computers are shared as a hub")
+def test_report_kernel_listens_on_private_sockets(tmp_path):
+    code = (
+        "import os\napp = get_ipython().kernel.parent\n"
+        "print(app.transport, oct(os.stat(os.path.dirname(app.ip)).st_mode & 0o777))"
+    )
+    save_notebook(tmp_path / "a.ipynb", new_code_cell(code))
+    assert main(["report", str(tmp_path / "a.ipynb"), "--out", str(tmp_path / "a.html")]) == 0
+    assert "ipc 0o700" in (tmp_path / "a.html").read_text(encoding="utf-8")
