@@ -18,7 +18,7 @@ def test_forms_work_in_jupyterlab(lab, tmp_path):
     expect(melon.get_by_role("alert")).to_contain_text(
         "$红$ is an unknown category for 色泽. Use one of: 乌黑, 浅白, 青绿"
     )
-    melon.get_by_label("色泽").select_option("青绿")
+    melon.get_by_label("色泽").select_option("青绿 green")
     expect(melon.get_by_role("status")).to_contain_text("青绿,")
 
     (tmp_path / "big.csv").write_bytes(b"1,2\n" * 3_000_000)
