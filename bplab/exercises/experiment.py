@@ -45,9 +45,6 @@ def check_counts(answers: Answers, student_id: str, edited_counts: list[float] |
     if actual[::-1] == expected:
         reason = _("the two counts are swapped")
         hint = _("Standard BP, which steps after every sample, comes first.")
-    elif actual[0] == actual[1]:
-        reason = _("the two counts are equal")
-        hint = _("The two runs differ in batch_size, and each stops at its target_error.")
     else:
         reason = _("neither count is the one for your id")
         if is_right[0]:

@@ -88,15 +88,12 @@ class Collector:
                 raise ValueError(message.format(name=file.name, type=match[1].upper()))
             if file.error or not file.name.lower().endswith(".zip"):
                 return [file]
-            if depth == MAX_ARCHIVE_DEPTH:
-                message = _("{name} is inside {limit} other archives, which is the limit: unpack it.")
-                raise ValueError(message.format(name=file.name, limit=MAX_ARCHIVE_DEPTH))
-            members = list(self._extract_members(file))
+            members = list(self._extract_members(file, depth))
         except ValueError as error:
             return [replace(file, error=str(error))]
         return [found for member in members for found in self._open_file(member, depth + 1)]
 
-    def _extract_members(self, file: CollectedFile) -> Iterator[CollectedFile]:
+    def _extract_members(self, file: CollectedFile, depth: int) -> Iterator[CollectedFile]:
         try:
             archive = zipfile.ZipFile(file.path)
         except ZIP_ERRORS:
@@ -105,10 +102,9 @@ class Collector:
         with archive:
             members = _name_members(archive.infolist())
             size = sum(member.file_size for member in members.values())
-            if len(members) > self.members_left or size > self.bytes_left:
-                message = _("{name} takes the archives past {count:,} files or {size} GB: unpack it.")
-                gigabytes = MAX_EXTRACTED_BYTES // 10**9
-                raise ValueError(message.format(name=file.name, count=MAX_ARCHIVE_MEMBERS, size=gigabytes))
+            if depth == MAX_ARCHIVE_DEPTH or len(members) > self.members_left or size > self.bytes_left:
+                message = _("{name} is nested too deeply, or the archives are too large in all: unpack it.")
+                raise ValueError(message.format(name=file.name))
             self.members_left -= len(members)
             self.bytes_left -= size
             for name, member in sorted(members.items()):

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from bplab.exercises.errors import IncorrectAnswerError
-from bplab.grading.autograder import AutogradeResult
+from bplab.grading.autograder.marking import AutogradeResult
 from bplab.grading.records import IGNORED_ID, REPORT, Assessment, GradebookSettings, Student, Submission
 from bplab.grading.roster import get_id_key
 from bplab.i18n import _

@@ -11,7 +11,7 @@ from joblib import cpu_count
 from bplab import __version__
 from bplab.exercises.source import read_notebook
 from bplab.grading.assignment import find_path_owners
-from bplab.grading.autograder import Autograder
+from bplab.grading.autograder.marking import Autograder
 from bplab.grading.gradebook import Gradebook
 from bplab.grading.records import REPORT, Student, Submission
 from bplab.grading.selection import StudentFiles

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bplab.grading.assignment import assign_submissions
-from bplab.grading.autograder import Autograder, Limits
+from bplab.grading.autograder.marking import Autograder
+from bplab.grading.autograder.process import Limits
 from bplab.grading.collection import Collector
 from bplab.grading.gradebook import Gradebook
 from bplab.grading.intake import mark_submissions, store_submissions

@@ -3,7 +3,7 @@
 import secrets
 from dataclasses import dataclass, field
 
-from bplab.grading.autograder import AutogradeResult
+from bplab.grading.autograder.marking import AutogradeResult
 
 EXERCISES = "exercises"  # the kind of an exercise notebook; a report's kind is its suffix
 REPORT = "report"  # the id of the lab report among the items

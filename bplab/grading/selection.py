@@ -29,12 +29,6 @@ def select_submissions(files: list[CollectedFile], rubric: Rubric) -> dict[Submi
     for file, submission in submissions.items():
         path = PurePosixPath(file.file)
         personal = [parent for parent in path.parents if set(map(len, authors[parent].values())) == {1}]
-        if (
-            path.parent in personal
-            and file.name == HANDOUT_NAME
-            and not (submission.has_work or submission.error)
-        ):
-            continue  # an untouched handout beside the student's work
         if file.error and personal and personal[0].name and True in authors[personal[0]]:
             continue  # an archive beside the student's exercises, such as a data set
         # The outermost directory with one student's work in it; else the files that share this one's stem.
@@ -64,6 +58,8 @@ def _classify_file(file: CollectedFile, rubric: Rubric) -> Submission | None:
     code = "\n".join(sources)
     submission.claimed_id = find_identity(code)[0]  # until the notebook has run
     submission.passages["code"] = [source for source in sources if source.strip() not in rubric.known_texts]
+    if file.name == HANDOUT_NAME and not (submission.has_work or file.is_named):
+        return None  # untouched, as `bplab start` leaves it in every student's directory
     names = {name for item in rubric.items for name in item.check_names}
     used_names = {call["name"] for call in CHECK_CALL.finditer(code)} | set(re.findall(r"def (\w+)", code))
     has_checks = len(used_names & names) > (0 if "student_id" in code and "student_name" in code else 2)

@@ -58,8 +58,7 @@ def export(
     recorded_languages = [find_language(path) for path in arguments if not sources.is_original(path)]
     with use_language(next(filter(None, [language, *recorded_languages, get_language()]))):
         encoders = {path: writers.load_encoder(path) for path in output_paths}
-        paths, notes = sources.select_notebooks(arguments)
-        chapters = [sources.Chapter.read(path) for path in paths]
+        chapters = [sources.Chapter.read(path) for path in sources.select_notebooks(arguments)]
         for chapter in chapters:
             is_original = sources.is_original(chapter.path)
             message = _("running {name} (the lab's original)") if is_original else _("running {path}")
@@ -72,7 +71,7 @@ def export(
             writers.check_output_path(path)  # again: minutes may have passed
             write_atomically(path.resolve(), content)
             log(_("wrote {path} ({size:.1f} MB)").format(path=path, size=len(content) / 1e6))
-        notes += [f"{chapter.path.name}: {note}" for chapter in chapters for note in chapter.notes]
+        notes = [f"{chapter.path.name}: {note}" for chapter in chapters for note in chapter.notes]
         for note in dict.fromkeys(notes + report.notes):
             log(_("note: {note}").format(note=note))
     return output_paths[0]

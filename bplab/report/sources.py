@@ -1,6 +1,7 @@
 """Selection and reading of the notebooks that go into a report."""
 
 import json
+import re
 from dataclasses import dataclass, field
 from glob import glob
 from pathlib import Path
@@ -8,9 +9,9 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
-from bplab.i18n import N_, _, get_language
-from bplab.i18n.notebook_translation import translate_notebook
-from bplab.report.answers import list_unanswered_sections, remove_placeholder
+from bplab.exercises.source import TEXT_STUB
+from bplab.i18n import LANGUAGES, N_, _, get_language
+from bplab.i18n.notebook_translation import translate_markdown, translate_notebook
 from bplab.utils.files import NOTEBOOKS, list_lab_notebooks
 from bplab.utils.notebooks import Json, read_notebook
 
@@ -22,6 +23,7 @@ COVER_FIELDS = {
     "student_id": ("student_id", N_("Student id")),
     "teacher": ("teacher_name", N_("Teacher")),
 }
+ANSWER_PLACEHOLDER = "*Write your answer here.*"  # in each cell of notebook 7 that has the tag `answer`
 TEMPLATE_ID_PREFIX = "cell-"  # JupyterLab gives a UUID to each cell that a student adds or pastes
 
 
@@ -57,9 +59,9 @@ def is_original(path: Path) -> bool:
     return path.resolve().parent == NOTEBOOKS.resolve()
 
 
-def select_notebooks(arguments: list[Path]) -> tuple[list[Path], list[str]]:
-    """Return the notebooks that `arguments` name, once each, and a note on those that a directory omits."""
-    paths, directory_contents = [], []
+def select_notebooks(arguments: list[Path]) -> list[Path]:
+    """Return the notebooks that `arguments` name, once each. A directory stands for its notebooks 1 to 4."""
+    paths = []
     for path in arguments or [Path()]:
         if path.is_dir():
             copies = {original: path / original.name for original in list_lab_notebooks()}
@@ -68,13 +70,37 @@ def select_notebooks(arguments: list[Path]) -> tuple[list[Path], list[str]]:
                 message = _("{path} holds no copy of notebooks 1 to 4: name the notebooks themselves.")
                 raise ValueError(message.format(path=path))
             paths += selected
-            directory_contents += sorted(path.glob("[!.]*.ipynb"))
         else:  # Windows leaves a pattern such as *.ipynb to the program
             paths += [path] if path.exists() else sorted(map(Path, glob(str(path)))) or [path]
-    unique_paths = {path.resolve(): path for path in paths}
-    omitted = ", ".join(str(path) for path in directory_contents if path.resolve() not in unique_paths)
-    note = _("omitted {names}. To export a notebook, name it: bplab report NOTEBOOK...")
-    return list(unique_paths.values()), [note.format(names=omitted)] if omitted else []
+    return list({path.resolve(): path for path in paths}.values())
+
+
+def remove_placeholder(source: str) -> str:
+    """Return an answer cell's `source` without the placeholder, in any language."""
+    for language in LANGUAGES:
+        source = source.replace(translate_markdown(ANSWER_PLACEHOLDER, language), "")
+    return source.strip()
+
+
+def list_unanswered_sections(notebook: Json) -> list[str]:
+    """Return the heading above each empty answer cell. Text in a new cell below one counts as its answer."""
+    heading = ""
+    unanswered = []
+    follows_empty_answer = False
+    for cell in (cell for cell in notebook["cells"] if cell["cell_type"] == "markdown"):
+        source = "".join(cell["source"]).strip()
+        tags = cell["metadata"].get("tags") or []
+        if "answer" in tags:
+            if follows_empty_answer := not remove_placeholder(source):
+                unanswered.append(heading)
+        elif (cell["metadata"].get("nbgrader") or {}).get("solution") and source in ("", TEXT_STUB):
+            unanswered.append(heading)
+        elif source:
+            if follows_empty_answer and "instruction" not in tags and not re.match("#{1,3} ", source):
+                unanswered.pop()
+            heading = [heading, *re.findall(r"(?m)^#+ +(.*)", source)][-1]
+            follows_empty_answer = False
+    return unanswered
 
 
 def _copy_cell_source(cell: Json, is_template: bool) -> NotebookNode:

@@ -13,7 +13,8 @@ from students import save_notebook
 from teacher_actions import create_report, read_page, read_rows, select_cells, submit, write_roster
 
 from bplab.cli import main
-from bplab.grading.autograder import AutogradeResult, Limits
+from bplab.grading.autograder.marking import AutogradeResult
+from bplab.grading.autograder.process import Limits
 from bplab.grading.reports import find_identity
 from bplab.grading.rubric import Rubric
 from bplab.utils.notebooks import read_notebook

@@ -2,7 +2,8 @@ from contextlib import nullcontext
 
 import pytest
 
-from bplab.grading.autograder import Autograder, Limits
+from bplab.grading.autograder.marking import Autograder
+from bplab.grading.autograder.process import Limits
 from bplab.grading.rubric import Rubric
 
 

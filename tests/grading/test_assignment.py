@@ -147,7 +147,6 @@ def test_grade_collects_home_directories_without_following_links(capsys):
         ("first/lab/mine.ipynb", "6"),
         ("second/lab/5-exercises.ipynb", "0"),
         ("", ""),
-        ("fourth/lab/5-exercises.ipynb", "0"),
     ]
     assert "1-slope" in rows[1]["notes"] and "to be reviewed" in rows[1]["notes"]
     assert "skipped (2)" in capsys.readouterr().out

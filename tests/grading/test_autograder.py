@@ -30,7 +30,8 @@ from traitlets.config import Config
 
 from bplab.exercises import handout, source
 from bplab.exercises.source import TEACHER_SOURCE, get_grade_id, get_nbgrader_metadata, read_notebook
-from bplab.grading.autograder import Autograder, Limits
+from bplab.grading.autograder.marking import Autograder
+from bplab.grading.autograder.process import Limits
 from bplab.grading.rubric import Rubric
 from bplab.i18n import use_language
 

@@ -52,7 +52,7 @@ def test_collector_reports_each_bad_inner_archive(collect, monkeypatch):
     errors = [entry.error for entry in collect(create_zip(members | {"e.ipynb": "{}"})).values()]
     assert all(
         words in error
-        for words, error in zip(["RAR archive", "corrupt", "past", "inside 5"], errors, strict=False)
+        for words, error in zip(["RAR archive", "corrupt", "too large", "too deeply"], errors, strict=False)
     )
     assert errors[4:] == [""]
 

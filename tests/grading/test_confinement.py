@@ -7,7 +7,8 @@ import sys
 import pytest
 from students import EXPERIMENT, answer_handout, save_notebook
 
-from bplab.grading.autograder import Autograder, Limits
+from bplab.grading.autograder.marking import Autograder
+from bplab.grading.autograder.process import Limits
 from bplab.grading.rubric import Rubric
 
 pytestmark = pytest.mark.slow

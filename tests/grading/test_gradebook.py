@@ -21,7 +21,7 @@ from hypothesis.stateful import (
 from students import create_cell
 from teacher_actions import read_rows, write_roster, write_rows
 
-from bplab.grading.autograder import AutogradeResult
+from bplab.grading.autograder.marking import AutogradeResult
 from bplab.grading.marking_view import MarkingView
 from bplab.grading.pipeline import GradingRun
 from bplab.grading.rubric import Rubric

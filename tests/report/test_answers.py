@@ -1,8 +1,7 @@
 from nbformat.v4 import new_markdown_cell
 from report_builders import render_page, save_notebook, select_text
 
-from bplab.report.answers import ANSWER_PLACEHOLDER, list_unanswered_sections
-from bplab.report.sources import Chapter
+from bplab.report.sources import ANSWER_PLACEHOLDER, Chapter, list_unanswered_sections
 
 
 def create_section(name, answer):

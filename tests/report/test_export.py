@@ -37,11 +37,11 @@ def originals(tmp_path, monkeypatch):
 def test_select_notebooks_prefers_copies_and_omits_the_exercises(originals, tmp_path):
     for file in (originals / "1-a.ipynb", originals / "2-b.ipynb", "2-b.ipynb", "5-exercises.ipynb"):
         Path(file).touch()
-    paths, notes = sources.select_notebooks([])
-    assert paths == [originals / "1-a.ipynb", Path("2-b.ipynb")] and "5-exercises.ipynb" in notes[0]
+    paths = sources.select_notebooks([])
+    assert paths == [originals / "1-a.ipynb", Path("2-b.ipynb")]
     exercises = Path("5-exercises.ipynb")
-    assert sources.select_notebooks([Path(), exercises]) == ([*paths, exercises], [])
-    assert sources.select_notebooks([Path("*.ipynb"), Path("2-b.ipynb")])[0] == [Path("2-b.ipynb"), exercises]
+    assert sources.select_notebooks([Path(), exercises]) == [*paths, exercises]
+    assert sources.select_notebooks([Path("*.ipynb"), Path("2-b.ipynb")]) == [Path("2-b.ipynb"), exercises]
     (tmp_path / "empty").mkdir()
     with pytest.raises(ValueError, match="holds no copy"):
         sources.select_notebooks([tmp_path / "empty"])

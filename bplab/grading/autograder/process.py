@@ -11,7 +11,6 @@ import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import IO
 
 import psutil
@@ -49,7 +48,6 @@ class Launcher(AbstractContextManager):
     def __init__(self, limits: Limits):
         self.limits = limits
         self.directory = tempfile.TemporaryDirectory(prefix="bplab-", ignore_cleanup_errors=True)
-        self.log_path = Path(self.directory.name, "startup.log")
         self.confinement_levels: set[str] = set()
         self.interrupt_event = threading.Event()
         self.environment = {
@@ -89,16 +87,14 @@ class Launcher(AbstractContextManager):
         return os.fdopen(requests, "wb"), os.fdopen(replies, "rb"), child
 
     def _start_python(self, arguments: list[str], stdin: int, stdout: int) -> subprocess.Popen:
-        with self.log_path.open("ab") as log:  # a worker drops it before the first cell
-            return subprocess.Popen(
-                [sys.executable, "-P", "-m", WORKER_MODULE, *arguments],
-                cwd=self.directory.name,
-                env=self.environment,
-                stdin=stdin,
-                stdout=stdout,
-                stderr=log,
-                start_new_session=True,
-            )
+        return subprocess.Popen(  # it reports a failed start on stderr, which it drops before the first cell
+            [sys.executable, "-P", "-m", WORKER_MODULE, *arguments],
+            cwd=self.directory.name,
+            env=self.environment,
+            stdin=stdin,
+            stdout=stdout,
+            start_new_session=True,
+        )
 
 
 class WorkerProcess:
@@ -112,9 +108,7 @@ class WorkerProcess:
             self._write(start_message)
             _ready, pid, confinement_level = load_json(self.replies.readline())
         except (OSError, ValueError):  # no student is to blame for this
-            log_lines = launcher.log_path.read_text(encoding="utf-8", errors="replace").splitlines()
-            message = _("The Python that runs the answers did not start: reinstall bplab.")
-            raise OSError("\n".join([message, *log_lines[-1:]])) from None
+            raise OSError(_("The Python that runs the answers did not start: reinstall bplab.")) from None
         launcher.confinement_levels.add(confinement_level)
         self.process = psutil.Process(pid)
         self.max_megabytes = self._measure_usage()[1] + self.limits.megabytes
