@@ -24,6 +24,15 @@ def test_feedback_is_small_and_names_exercises_as_the_handout_does():
     assert all(path.stat().st_size < 100_000 for path in Path("grades-feedback").iterdir())
 
 
+def test_stored_feedback_names_every_mistake():
+    answer = "def mean_error(y_hat, y):\n    return np.mean((y_hat - y) ** 2) / 2"
+    submit("class/a.ipynb", "1001", "学生甲", mean_error=answer)
+    grade("class")
+    grade("--update")
+    for path in ("grades-feedback/1001-学生甲.html", "grades-summary.html"):
+        assert "became (m, m)" in read_page(path) and "averaged too" in read_page(path)
+
+
 def test_update_renames_the_feedback_page_and_keeps_the_teachers_copy():
     submit("class/a.ipynb", "1010", "typo")
     grade("class")
