@@ -7,6 +7,7 @@ own browser context, and runs an explorer in ~/benchmark.ipynb. A move is a clic
 """
 
 import csv
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -28,36 +29,32 @@ with use_language("zh"):
     RATE_LABELS = [RATE_LABEL, _(RATE_LABEL)]
 
 
-def log_in(browser, url, account, password):
-    """Submit the login form, which starts the account's server, and return the browser context."""
-    context = browser.new_context(base_url=url, viewport={"width": 1366, "height": 1100})
-    context.set_default_timeout(TIMEOUT_MILLISECONDS)
-    page = context.new_page()
-    page.goto("/hub/login?next=/hub/spawn")
-    page.locator("#username_input").fill(account)
-    page.locator("#password_input").fill(password)
-    page.locator("#login_submit").click()
-    page.wait_for_url(lambda address: "/login" not in address, wait_until="commit")
-    return context
-
-
-def start_explorer(context, account):
-    """Upload the notebook, run it, and return its page once the explorer has drawn."""
-    (page,) = context.pages
-    page.locator(".jp-DirListing-item").first.wait_for()
-    prefix = f"/user/{account}/"
-    token = next(c["value"] for c in context.cookies() if c["name"] == "_xsrf" and c["path"] == prefix)
+def write_notebook(account):
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(CELL)])
     notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
-    upload = {"data": {"type": "notebook", "content": notebook}, "headers": {"X-XSRFToken": token}}
-    assert context.request.put(f"{prefix}api/contents/benchmark.ipynb", **upload).ok
-    page.goto(f"{prefix}lab/tree/benchmark.ipynb?reset")
-    page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for()
-    page.locator(".jp-Cell .cm-content").first.click()
-    page.keyboard.press("Control+Enter")
-    page.locator(".bplab-data header", has_text="%").wait_for()
-    page.evaluate(CLOCK_SCRIPT)
+    command = ["tee", Path(f"~{account}/benchmark.ipynb").expanduser()]
+    subprocess.check_output(command, input=nbformat.writes(notebook).encode(), user=account)
+
+
+def log_in(browser, url, account, password):
+    """Submit the login form, and return the page, which starts the server and then opens the notebook."""
+    page = browser.new_page(base_url=url, viewport={"width": 1366, "height": 1100})
+    page.set_default_timeout(TIMEOUT_MILLISECONDS)
+    page.goto(f"/hub/login?next=/hub/spawn%3Fnext=/user/{account}/lab/tree/benchmark.ipynb")
+    page.locator("#username_input").fill(account)
+    page.locator("#password_input").fill(password)
+    page.locator("#login_submit").click(no_wait_after=True)
     return page
+
+
+def start_explorers(pages):
+    for page in pages:
+        page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for()
+        page.locator(".jp-Cell .cm-content").first.click()
+        page.keyboard.press("Control+Enter")
+    for page in pages:
+        page.locator(".bplab-data header", has_text="%").wait_for()
+        page.evaluate(CLOCK_SCRIPT)
 
 
 def measure_delays(pages):
@@ -97,10 +94,13 @@ def print_memory(accounts):
 
 
 def run_benchmark(url, passwords):
+    for account in passwords:
+        write_notebook(account)
     with launch_browser() as browser:
-        contexts = {account: log_in(browser, url, account, passwords[account]) for account in passwords}
-        pages = [start_explorer(context, account) for account, context in contexts.items()]
+        pages = [log_in(browser, url, account, password) for account, password in passwords.items()]
+        start_explorers(pages)
         print(f"Login to first image: {sum_cpu_seconds(passwords) / len(pages):.1f} CPU seconds a student")
+        print_memory(passwords)
         for active_pages in (pages[:1], pages):
             active_accounts = list(passwords)[: len(active_pages)]
             cpu_seconds = sum_cpu_seconds(active_accounts)
@@ -110,7 +110,6 @@ def run_benchmark(url, passwords):
                 f"{len(active_pages)} moving: median {median(delays):.0f} ms, "
                 f"90th percentile {quantiles(delays, n=10)[-1]:.0f} ms, {cpu_milliseconds:.0f} CPU ms a move"
             )
-        print_memory(passwords)
 
 
 if __name__ == "__main__":
