@@ -17,8 +17,8 @@ from bplab.network import Network
 from bplab.plots import diagram, pixels, plane, style
 from bplab.widgets.frames import COORDINATE_SCALE, Frame, Panel, PlotPanel
 
-FIGURE_SIZE, DPI = (9.6, 4.2), 125
-LEGEND_STYLE: dict = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.12), "ncols": 4, "fontsize": 7}
+FIGURE_SIZE, DPI = (7.4, 3.6), 160  # 8 pt text is 7 pt on the report's page
+LEGEND_STYLE: dict = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.14), "ncols": 3, "fontsize": 8}
 LINE_COLORS = {"training": style.LINE_COLORS[0], "test": style.LINE_COLORS[1], "student": "#C2188F"}
 
 
@@ -26,7 +26,7 @@ def render_image(frame: Frame, net: Network, caption: Sequence[str]) -> Image.Im
     """Return the three panels as an image, with the lines of `caption` below them."""
     figure = Figure(FIGURE_SIZE, DPI)
     draw_panels(figure, frame, net)
-    lines = [line for text in caption for line in wrap(text, 150)]
+    lines = [line for text in caption for line in wrap(text, 115)]
     figure.text(0.01, 0.01, "\n".join(lines), va="bottom", size=8, linespacing=1.4, **style.LITERAL_TEXT)
     return rasterize_figure(figure)
 
@@ -38,11 +38,12 @@ def describe_panel(panel: Panel) -> str:
 
 def draw_panels(figure: Figure, frame: Frame, net: Network) -> None:
     data, layers = frame["data"], frame["network"]["layers"]
-    margin = 0.04 + 0.0065 * max(wcswidth(label) for position, label in data["axes"][1][1])
-    figure.subplots_adjust(left=margin, right=0.96, bottom=0.29, top=0.93, wspace=0.16)
-    left, middle, right = axes = figure.subplots(1, 3, width_ratios=[9, 11, 7])
-    for ax, panel in zip(axes, [data, frame["network"], frame["error"]], strict=True):
-        ax.set_title(describe_panel(panel), size=9, loc="center", **style.LITERAL_TEXT)
+    margin = 0.05 + 0.0085 * max(wcswidth(label) for position, label in data["axes"][1][1])
+    figure.subplots_adjust(left=margin, right=0.97, bottom=0.29, top=0.93, wspace=0.16)
+    left, middle, right = figure.subplots(1, 3, width_ratios=[9, 11, 7])
+    left.set_title(describe_panel(data), size=8, loc="center", **style.LITERAL_TEXT)
+    middle.set_title(describe_panel(frame["network"]), size=8, loc="left", **style.LITERAL_TEXT)
+    right.set_title(describe_panel(frame["error"]), size=8, loc="right", **style.LITERAL_TEXT)
 
     if data["regions"] is not None:
         left.imshow(data["regions"], extent=(0, 1, 0, 1), aspect="auto", interpolation="bilinear")
