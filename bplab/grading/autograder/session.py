@@ -148,6 +148,7 @@ class Session:
             for text, depends_on_environment, name in reply[1]:
                 message = _("in cell {number}, {error}").format(number=statement.number, error=text)
                 self.errors.setdefault(statement, message[:MAX_TEXT_LENGTH])
-                self.undefined_names.add(name)
+                if name:
+                    self.undefined_names.add(name)
                 if depends_on_environment:
                     self.cell_failures.setdefault(statement, message[:MAX_TEXT_LENGTH])

@@ -77,7 +77,11 @@ class Worker(InteractiveShell):
         if self.default_id and not str(self.user_ns.get("student_id", "")).strip():
             self.user_ns["student_id"] = self.default_id
         return "errors", [
-            (describe_exception(error), depends_on_environment(error), str(getattr(error, "name", "")))
+            (
+                describe_exception(error),
+                depends_on_environment(error),
+                isinstance(error, NameError) and error.name,
+            )
             for error in self.errors
             if not isinstance(error, NotImplementedError)
         ]
