@@ -78,7 +78,8 @@ def select_notebooks(arguments: list[Path]) -> list[Path]:
 def remove_placeholder(source: str) -> str:
     """Return an answer cell's `source` without the placeholder, in any language."""
     for language in LANGUAGES:
-        source = source.replace(translate_markdown(ANSWER_PLACEHOLDER, language), "")
+        text = translate_markdown(ANSWER_PLACEHOLDER, language).strip("*")
+        source = re.sub(rf"\*+{re.escape(text)}\*+", "", source)  # italic or bold
     return source.strip()
 
 
