@@ -1,25 +1,14 @@
-"""The catalogs agree with their sources, and the tool that says so detects each kind of fault."""
+"""The catalog agrees with its sources, and the tool that says so detects each kind of fault."""
 
 import json
 
 import pytest
-from catalogs import (
-    compare_translation,
-    find_catalogs,
-    get_key,
-    parse_translations,
-    read_sibling_translations,
-)
-
-CATALOGS = find_catalogs()
+from catalogs import Catalog, compare_translation, get_key, parse_translations
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", CATALOGS)
-def test_catalog_is_complete_and_consistent(name):
-    catalog = CATALOGS[name]
-    errors = list(catalog.find_errors(read_sibling_translations(catalog)))
-    assert not errors, f"Run: uv run python tools/catalogs.py update {name}"
+def test_catalog_is_complete_and_consistent():
+    assert not list(Catalog().find_errors()), "Run: uv run python tools/catalogs.py update"
 
 
 @pytest.mark.parametrize(
@@ -31,6 +20,8 @@ def test_catalog_is_complete_and_consistent(name):
         ("{name} 在 1000 轮后达到 $E_j < 0.5$，见[推导](a.ipynb#B)和 `run`。", "formulas"),
         ("{name} 在 1000 轮后达到 $E_k < 0.5$，见[推导](a.ipynb#乙)和 `run`。", "link targets"),
         ("{name} 在 1000 轮后达到 $E_k < 0.5$，见[推导](a.ipynb#B)和 `运行`。", "code spans"),
+        ("{name} 在 1000 轮后*达到* $E_k < 0.5$，见[推导](a.ipynb#B)和 `run`。", "Chinese has no italics"),
+        ("{name} 在 1000 轮平台期后达到 $E_k < 0.5$，见[推导](a.ipynb#B)和 `run`。", "write 平坦区"),
         ("**注：**{name} 在 1000 轮后**达到：**了 $E_k < 0.5$，见[推导](a.ipynb#B)和 `run`。", "**达到：**"),
     ],
 )
@@ -40,27 +31,26 @@ def test_compare_translation_names_the_difference(translation, expected):
     assert [error[: len(expected or "")] for error in errors] == ([expected] if expected else [])
 
 
-def test_catalog_reports_missing_stale_and_conflicting_entries(tmp_path):
+def test_catalog_reports_missing_and_stale_entries(tmp_path):
     (tmp_path / "bplab/locale/zh").mkdir(parents=True)
     (tmp_path / "bplab/unit/templates").mkdir(parents=True)
     (tmp_path / "bplab/unit/templates/page.html").write_text("{{ _('Title') }}", encoding="utf-8")
     module = tmp_path / "bplab/unit/module.py"
     module.write_text("_('Trained for 5 epochs.')", encoding="utf-8")
-    catalog = find_catalogs(tmp_path)["unit"]
-    assert [error.split()[1] for error in catalog.find_errors({})] == ["missing:", "missing:"]
+    catalog = Catalog(tmp_path)
+    assert [error.split()[1] for error in catalog.find_errors()] == ["missing:", "missing:"]
 
     catalog.update(
         parse_translations(f"[{get_key('Trained for 5 epochs.')}] 训练了 5 轮。\n[=Title] 标题\n", catalog)
     )
-    assert not list(catalog.find_errors({}))
-    assert "another catalog has '题目'" in next(catalog.find_errors({"Title": "题目"}))
+    assert not list(catalog.find_errors())
 
     module.write_text("_('Trained for 6 epochs.')", encoding="utf-8")
-    catalog = find_catalogs(tmp_path)["unit"]
-    assert [error.split()[1] for error in catalog.find_errors({})] == ["stale:", "missing:"]
+    catalog = Catalog(tmp_path)
+    assert [error.split()[1] for error in catalog.find_errors()] == ["stale:", "missing:"]
     catalog.update({})
-    assert catalog.read_entries()["Trained for 6 epochs."].msgstr == "训练了 5 轮。"
-    assert [error.split()[1] for error in catalog.find_errors({})] == ["missing:"]
+    assert catalog.entries["Trained for 6 epochs."].msgstr == "训练了 5 轮。"
+    assert [error.split()[1] for error in catalog.find_errors()] == ["missing:"]
 
 
 def test_notebook_messages_are_paragraphs_and_labels(tmp_path):
@@ -69,6 +59,6 @@ def test_notebook_messages_are_paragraphs_and_labels(tmp_path):
     cells = [{"cell_type": "markdown", "source": prose}, {"cell_type": "code", "source": code}]
     (tmp_path / "notebooks").mkdir()
     (tmp_path / "notebooks/a.ipynb").write_text(json.dumps({"cells": cells}), encoding="utf-8")
-    messages = find_catalogs(tmp_path)["a"].messages
-    assert [text for text in messages if messages[text]] == ["# Title", "One\ntwo", "Rubric", "label"]
-    assert {text for text in messages if not messages[text]} == {"$$x = 1$$", "by", "loss"}
+    catalog = Catalog(tmp_path)
+    assert catalog.required == {"# Title", "One\ntwo", "Rubric", "label"}
+    assert catalog.sources.keys() - catalog.required == {"$$x = 1$$", "by", "loss"}

@@ -1,8 +1,8 @@
-"""Maintain the gettext catalogs in bplab/locale/zh. docs/development.md describes the workflow.
+"""Maintain the gettext catalog, bplab/locale/zh/bplab.po. docs/development.md describes the workflow.
 
-update NAME   bring a catalog in line with its sources, and print what is left to translate
-fill NAME     read translations from standard input, each as "[key] text"
-check [NAME]  print each missing, stale or inconsistent entry
+update   bring the catalog in line with the sources, and print what is left to translate
+fill     read translations from standard input, each as "[key] text"
+check    print each missing, stale or inconsistent entry
 """
 
 import argparse
@@ -12,9 +12,7 @@ import json
 import re
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cached_property
 from pathlib import Path
 
 import jinja2
@@ -23,6 +21,11 @@ import polib
 from bplab.i18n.notebook_translation import CODE_MESSAGE, list_markdown_messages
 
 ROOT = Path(__file__).parents[1]
+SOURCE_PATTERNS = [
+    *(f"bplab/**/*.{suffix}" for suffix in ("py", "html", "j2")),
+    "notebooks/*.ipynb",
+    "teacher/exercises.ipynb",
+]
 MARKER_FUNCTIONS = {"_", "N_", "tr"}
 HEADER = {"Language": "zh", "MIME-Version": "1.0", "Content-Type": "text/plain; charset=UTF-8"}
 
@@ -35,85 +38,64 @@ INVARIANTS = {
     "placeholders": re.compile(r"\{[^{}]*\}|%(?:\(\w+\))?[srd]\b"),
     "numbers": re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?"),
 }
+ITALIC_CHINESE = re.compile(r"(?<![*\\A-Za-z)])\*[^*\s]*[\u4e00-\u9fff][^*\n]*\*(?!\*)")
+PREFERRED_TERMS = {
+    "平台期": "平坦区",
+    "前向计算": "前向传播",
+    "初始连接权": "初始权值",
+    "判决阈值": "判别阈值",
+}
 BOLD = re.compile(r"(.?)\*\*(.+?)\*\*(?=(.?))")
 
 
-@dataclass
 class Catalog:
-    """A .po file and the source files whose messages it holds."""
+    """The .po file of the project at `root`, and the messages of its code, templates and notebooks."""
 
-    path: Path
-    sources: list[Path]
-
-    @cached_property
-    def messages(self) -> dict[str, bool]:
-        """Return {message: whether it must be translated}, in the order of the sources."""
-        messages: dict[str, bool] = {}
-        for source in self.sources:
-            for message, is_required in extract_messages(source):
-                messages[message] = is_required or messages.get(message, False)
-        return messages
-
-    def read_entries(self) -> dict[str, polib.POEntry]:
+    def __init__(self, root: Path = ROOT):
+        self.path = root / "bplab" / "locale" / "zh" / "bplab.po"
         entries = polib.pofile(str(self.path), encoding="utf-8") if self.path.exists() else []
-        return {entry.msgid: entry for entry in entries}
-
-    def read_translations(self) -> dict[str, str]:
-        return {message: entry.msgstr for message, entry in self.read_entries().items() if entry.translated()}
+        self.entries = {entry.msgid: entry for entry in entries}
+        self.sources: dict[str, str] = {}  # each message's first file
+        self.required: set[str] = set()
+        for pattern in SOURCE_PATTERNS:
+            for source in sorted(root.glob(pattern)):
+                for message, is_required in extract_messages(source):
+                    self.sources.setdefault(message, source.relative_to(root).as_posix())
+                    if is_required:
+                        self.required.add(message)
 
     def update(self, translations: dict[str, str]) -> None:
         """Add new messages and drop stale ones. An edited message keeps its translation, marked fuzzy."""
-        entries = self.read_entries()
-        stale = {message: entry.msgstr for message, entry in entries.items() if message not in self.messages}
+        stale = {
+            message: entry.msgstr for message, entry in self.entries.items() if message not in self.sources
+        }
         file = polib.POFile(wrapwidth=0)
         file.metadata = HEADER
-        for message, is_required in self.messages.items():
+        for message, source in self.sources.items():
             if message in translations:
-                file.append(polib.POEntry(msgid=message, msgstr=translations[message]))
-            elif message in entries:
-                file.append(entries[message])
-            elif is_required:
+                entry = polib.POEntry(msgid=message, msgstr=translations[message])
+            elif message in self.entries:
+                entry = self.entries[message]
+            elif message in self.required:
                 previous = "".join(stale[match] for match in get_close_matches(message, stale, n=1))
-                file.append(polib.POEntry(msgid=message, msgstr=previous, flags=["fuzzy"] * bool(previous)))
-        self.path.parent.mkdir(exist_ok=True)
+                entry = polib.POEntry(msgid=message, msgstr=previous, flags=["fuzzy"] if previous else [])
+            else:
+                continue
+            entry.occurrences = [(source, "")]
+            file.append(entry)
+        self.entries = {entry.msgid: entry for entry in file}
         self.path.write_text(str(file), encoding="utf-8", newline="\n")
 
-    def find_errors(self, sibling_translations: dict[str, str]) -> Iterator[str]:
-        """Yield a line for each fault. A message that siblings share must have one translation."""
-        translations = self.read_translations()
-        for message in self.read_entries().keys() - self.messages.keys():
+    def find_errors(self) -> Iterator[str]:
+        """Yield a line for each fault."""
+        for message in self.entries.keys() - self.sources.keys():
             yield f"[{get_key(message)}] stale: {message[:60]!r}"
-        for message, is_required in self.messages.items():
-            if message not in translations:
-                errors = ["missing"] * is_required
+        for message in self.sources:
+            if message in self.entries and self.entries[message].translated():
+                errors = compare_translation(message, self.entries[message].msgstr)
             else:
-                errors = compare_translation(message, translations[message])
-                if sibling_translations.get(message, translations[message]) != translations[message]:
-                    errors.append(f"another catalog has {sibling_translations[message]!r}")
+                errors = ["missing"] if message in self.required else []
             yield from (f"[{get_key(message)}] {error}: {message[:60]!r}" for error in errors)
-
-
-def find_catalogs(root: Path = ROOT) -> dict[str, Catalog]:
-    """Return the catalogs by name: one for each package and notebook, and each module that has a .po file."""
-    directory, package = root / "bplab" / "locale" / "zh", root / "bplab"
-    catalogs: dict[str, Catalog] = {}
-    for source in sorted(path for suffix in ("py", "html", "j2") for path in package.rglob(f"*.{suffix}")):
-        parts = source.relative_to(package).with_suffix("").parts
-        name = ".".join(parts) if (directory / f"{'.'.join(parts)}.po").exists() else parts[0]
-        catalogs.setdefault(name, Catalog(directory / f"{name}.po", [])).sources.append(source)
-    for pattern in ("notebooks/*.ipynb", "teacher/*.ipynb"):
-        for source in sorted(set(root.glob(pattern)) - set(root.glob("teacher/*.zh.ipynb"))):
-            name = f"teacher-{source.stem}" if source.parent.name == "teacher" else source.stem
-            catalogs[name] = Catalog(directory / "notebooks" / f"{name}.po", [source])
-    return catalogs
-
-
-def read_sibling_translations(catalog: Catalog) -> dict[str, str]:
-    """Return the translations of the other catalogs in the same directory, which are searched together."""
-    siblings = [
-        Catalog(path, []) for path in sorted(catalog.path.parent.glob("*.po")) if path != catalog.path
-    ]
-    return {message: text for sibling in siblings for message, text in sibling.read_translations().items()}
 
 
 def extract_messages(source: Path) -> Iterator[tuple[str, bool]]:
@@ -172,7 +154,9 @@ def compare_translation(message: str, translation: str) -> list[str]:
         text = re.sub(r"\\text\{[^}]*\}|\s", "", text)
         return text.replace(",", "") if kind == "numbers" else text
 
-    errors = []
+    errors = [f"write {new} for {old}" for old, new in PREFERRED_TERMS.items() if old in translation]
+    if ITALIC_CHINESE.search(re.sub(r"`[^`]*`|\$[^$]*\$|\*\*", "", translation)):
+        errors.append("Chinese has no italics: use bold")
     for before, text, after in BOLD.findall(translation):
         # CommonMark, and so JupyterLab, shows asterisks that have punctuation inside and a letter outside.
         if any(out.isalnum() and not edge.isalnum() for edge, out in [(text[0], before), (text[-1], after)]):
@@ -194,8 +178,8 @@ def get_key(message: str) -> str:
 
 def parse_translations(text: str, catalog: Catalog) -> dict[str, str]:
     """Parse entries that start a line with "[key] ", or with "[=message] " for a message typed in full."""
-    by_key = {get_key(message): message for message in catalog.messages}
-    by_key |= {f"={message}": message for message in catalog.messages}
+    by_key = {get_key(message): message for message in catalog.sources}
+    by_key |= {f"={message}": message for message in catalog.sources}
     parts = re.split(r"^\[([0-9a-f]{5}|=.+?)\] ", text, flags=re.MULTILINE)
     if unknown := [key for key in parts[1::2] if key not in by_key]:
         print(f"Skipped, since the sources have no such message: {unknown}", file=sys.stderr)
@@ -203,39 +187,30 @@ def parse_translations(text: str, catalog: Catalog) -> dict[str, str]:
     for key, translation in zip(parts[1::2], parts[2::2], strict=True):
         if key in by_key:
             message = by_key[key]
-            translations[message] = translation.strip("\n") + "\n" * message.endswith("\n")
+            translations[message] = translation.strip("\n") + ("\n" if message.endswith("\n") else "")
     return translations
 
 
 def main() -> int:
-    catalogs = find_catalogs()
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("action", choices=["update", "fill", "check"])
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(catalogs))
-    args = parser.parse_args()
-    if set(args.names) - set(catalogs) or (args.action == "fill" and len(args.names) != 1):
-        parser.error(f"NAME must be one of {', '.join(catalogs)}")
-    error_count = 0
-    for name in args.names or catalogs:
-        catalog = catalogs[name]
-        shared = read_sibling_translations(catalog)
-        if args.action != "check" and (catalog.messages or catalog.path.exists()):
-            translations = {
-                message: text for message, text in shared.items() if catalog.messages.get(message)
-            }
-            translations |= catalog.read_translations()
-            if args.action == "fill":
-                translations |= parse_translations(sys.stdin.buffer.read().decode(), catalog)
-            catalog.update(translations)
-        if args.action == "update":
-            for message, entry in catalog.read_entries().items():
-                if not entry.translated():
-                    print(f"[{get_key(message)}] {message}" + f"\n    (was: {entry.msgstr})" * entry.fuzzy)
-        else:
-            for error in catalog.find_errors(shared):
-                print(f"{name}: {error}")
-                error_count += 1
-    return int(error_count > 0)
+    action = parser.parse_args().action
+    catalog = Catalog()
+    if action != "check":
+        catalog.update(
+            parse_translations(sys.stdin.buffer.read().decode(), catalog) if action == "fill" else {}
+        )
+    if action == "update":
+        for message, entry in catalog.entries.items():
+            if not entry.translated():
+                print(
+                    f"[{get_key(message)}] {message}"
+                    + (f"\n    (was: {entry.msgstr})" if entry.fuzzy else "")
+                )
+        return 0
+    errors = list(catalog.find_errors())
+    print("\n".join(errors) or "The catalog is complete.")
+    return int(bool(errors))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The current language, and lookup in its gettext catalogs. Every message for users passes through `_`."""
+"""The current language, and lookup in its gettext catalog. Every message for users passes through `_`."""
 
 import json
 import locale
@@ -10,6 +10,8 @@ from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 
+import polib
+
 LANGUAGES = ("en", "zh")
 CATALOG_DIRECTORY = Path(__file__).parents[1] / "locale"
 LANGUAGE_FILE = ".bplab-language"  # written by `bplab start`
@@ -20,8 +22,8 @@ _language_override: ContextVar[str | None] = ContextVar("language_override", def
 
 
 def _(message: str) -> str:
-    """Return `message` in the current language, or unchanged if no package's catalog translates it."""
-    return look_up_message(message, list_catalogs(get_language()))
+    """Return `message` in the current language, or unchanged if the catalog does not translate it."""
+    return read_catalog(get_language()).get(message, message)
 
 
 def N_(message: str) -> str:
@@ -64,26 +66,12 @@ def find_language(path: Path) -> str | None:
 
 
 @cache
-def list_catalogs(language: str, subdirectory: str = "") -> tuple[Path, ...]:
-    """Return the .po files of `language`. English has none."""
-    return tuple(sorted((CATALOG_DIRECTORY / language / subdirectory).glob("*.po")))
-
-
-@cache
-def read_catalog(path: Path) -> dict[str, str]:
-    """Return the translations in a .po file. It is parsed as it is, so no compiled copy can go stale."""
-    import polib
-
-    entries = polib.pofile(str(path), encoding="utf-8").translated_entries()
-    return {entry.msgid: entry.msgstr for entry in entries}
-
-
-def look_up_message(message: str, catalogs: tuple[Path, ...]) -> str:
-    """Return the first translation of `message` in `catalogs`, reading no more of them than it takes."""
-    for path in catalogs:
-        if translation := read_catalog(path).get(message):
-            return translation
-    return message
+def read_catalog(language: str) -> dict[str, str]:
+    """Return the translations into `language`. The .po file is parsed, so no compiled copy can go stale."""
+    if language == "en":
+        return {}
+    catalog = polib.pofile(str(CATALOG_DIRECTORY / language / "bplab.po"), encoding="utf-8")
+    return {entry.msgid: entry.msgstr for entry in catalog.translated_entries()}
 
 
 @cache

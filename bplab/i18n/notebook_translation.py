@@ -3,10 +3,9 @@
 import json
 import re
 from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, cast
 
-from bplab.i18n import get_language, list_catalogs, look_up_message, read_catalog
+from bplab.i18n import _, get_language, read_catalog
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,7 +36,7 @@ def tr(value: Labeled) -> Labeled:
         For a table, a copy to display, with its headings, index and text cells translated.
     """
     if isinstance(value, str):
-        return cast(Labeled, look_up_message(value, _list_label_catalogs(get_language())))
+        return cast(Labeled, _(value))
     if hasattr(value, "rename_axis") and get_language() != "en":
         return cast(Labeled, _translate_table(value))
     return value
@@ -49,22 +48,22 @@ def list_markdown_messages(source: str) -> list[str]:
 
 
 def translate_markdown(source: str, language: str) -> str:
-    """Translate each paragraph that a notebook's catalog has, and point links at the translated headings."""
-    catalogs = _list_label_catalogs(language)
+    """Translate each paragraph that the catalog has, and point links at the translated headings."""
+    catalog = read_catalog(language)
     anchors = _map_anchors(language)
-    source = _BLOCK.sub(lambda block: look_up_message(block[0], catalogs), source)
+    source = _BLOCK.sub(lambda block: catalog.get(block[0], block[0]), source)
     return _LINK_ANCHOR.sub(lambda link: link[1] + anchors.get(link[2], link[2]), source)
 
 
 def translate_cells(cells: list[dict], language: str) -> None:
     """Translate Markdown, and the comments and docstrings that the catalog has, in place."""
-    catalogs = _list_label_catalogs(language)
+    catalog = read_catalog(language)
     for cell in cells:
         source = "".join(cell["source"])
         if cell["cell_type"] == "markdown":
             cell["source"] = translate_markdown(source, language)
         else:
-            cell["source"] = CODE_MESSAGE.sub(lambda match: look_up_message(match[0], catalogs), source)
+            cell["source"] = CODE_MESSAGE.sub(lambda match: catalog.get(match[0], match[0]), source)
 
 
 def translate_notebook(notebook_json: str, language: str) -> str:
@@ -82,10 +81,6 @@ def translate_notebook(notebook_json: str, language: str) -> str:
     return json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
 
 
-def _list_label_catalogs(language: str) -> tuple[Path, ...]:
-    return list_catalogs(language, "notebooks") + list_catalogs(language)
-
-
 def _translate_table(table: "pd.DataFrame | pd.Series") -> "pd.DataFrame | pd.Series":
     table = table.map(tr).rename(index=tr).rename_axis(index=list(map(tr, table.index.names)))
     if table.ndim == 1:
@@ -96,13 +91,5 @@ def _translate_table(table: "pd.DataFrame | pd.Series") -> "pd.DataFrame | pd.Se
 @cache
 def _map_anchors(language: str) -> dict[str, str]:
     """Return {English anchor: translated anchor}. JupyterLab's anchor is the heading with - for spaces."""
-
-    def get_anchor(heading: str) -> str:
-        return heading.lstrip("# ").replace(" ", "-")
-
-    return {
-        get_anchor(message): get_anchor(translation)
-        for path in list_catalogs(language, "notebooks")
-        for message, translation in read_catalog(path).items()
-        if message.startswith("#")
-    }
+    pairs = [pair for pair in read_catalog(language).items() if pair[0].startswith("#")]
+    return dict([heading.lstrip("# ").replace(" ", "-") for heading in pair] for pair in pairs)

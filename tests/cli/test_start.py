@@ -75,7 +75,7 @@ def test_help_is_translated(capsys):
 
 
 @pytest.mark.slow
-def test_wheel_has_data_notebooks_and_catalogs_and_needs_no_utf8_locale(tmp_path):
+def test_wheel_has_data_notebooks_and_catalog_and_needs_no_utf8_locale(tmp_path):
     builder = WheelBuilder(str(Path(__file__).parents[2]))
     (wheel,) = builder.build(directory=str(tmp_path), versions=["standard"])
     with zipfile.ZipFile(wheel) as archive:

@@ -17,20 +17,17 @@ def no_language(monkeypatch, tmp_path):
 
 
 @pytest.fixture
-def small_catalogs(monkeypatch, tmp_path):
-    (tmp_path / "zh/notebooks").mkdir(parents=True)
-    entries = {
-        "zh/unit.po": {"rate": "学习率"},
-        "zh/notebooks/a.po": {
-            "## The data": "## 数据 集",
-            "See [it](a.ipynb#The-data).": "见[此](a.ipynb#The-data)。",
-        },
+def small_catalog(monkeypatch, tmp_path):
+    (tmp_path / "zh").mkdir()
+    translations = {
+        "rate": "学习率",
+        "## The data": "## 数据 集",
+        "See [it](a.ipynb#The-data).": "见[此](a.ipynb#The-data)。",
     }
-    for name, translations in entries.items():
-        text = "".join(f'msgid "{key}"\nmsgstr "{value}"\n\n' for key, value in translations.items())
-        (tmp_path / name).write_text(text, encoding="utf-8")
+    text = "".join(f'msgid "{key}"\nmsgstr "{value}"\n\n' for key, value in translations.items())
+    (tmp_path / "zh/bplab.po").write_text(text, encoding="utf-8")
     monkeypatch.setattr(i18n, "CATALOG_DIRECTORY", tmp_path)
-    caches = [i18n.list_catalogs, notebook_translation._map_anchors]
+    caches = [i18n.read_catalog, notebook_translation._map_anchors]
     for function in caches:
         function.cache_clear()
     yield
@@ -64,13 +61,13 @@ def test_get_language_reads_windows_locale(no_language, monkeypatch, name, expec
     assert get_language() == expected
 
 
-def test_lookup_falls_back_to_english(small_catalogs):
+def test_lookup_falls_back_to_english(small_catalog):
     assert _("rate") == "rate"
     with use_language("zh"):
         assert (_("rate"), _("unknown"), _("")) == ("学习率", "unknown", "")
 
 
-def test_tr_translates_a_copy_of_a_table(small_catalogs):
+def test_tr_translates_a_copy_of_a_table(small_catalog):
     table = pd.DataFrame({"rate": ["rate", "x"], "n": [1, 2], "E": [0.5, 0.25]}).set_index(["rate", "n"])
     with use_language("zh"):
         translated = tr(table.rename_axis(columns="rate"))
@@ -79,7 +76,7 @@ def test_tr_translates_a_copy_of_a_table(small_catalogs):
     assert table.index.names == ["rate", "n"] and tr(table) is table
 
 
-def test_translate_notebook_keeps_code_and_updates_links(small_catalogs):
+def test_translate_notebook_keeps_code_and_updates_links(small_catalog):
     prose = {"cell_type": "markdown", "source": "## The data\n\nSee [it](a.ipynb#The-data).\n\nMy own text."}
     code = {"cell_type": "code", "source": "rate", "outputs": [{"text": "English"}]}
     source = json.dumps({"metadata": {"bplab": {"format": 1}}, "cells": [prose, code]})
