@@ -158,7 +158,7 @@ class NetworkDiagram:
             lines = np.array(list(product(*self.centers[layer : layer + 2]))) * scale
             for index, value in enumerate(w.flat):
                 text = format_number(value, digits)
-                footprint = _place_label(lines, index, 0.5 * size * len(text), size, occupied)
+                footprint = _position_label(lines, index, 0.5 * size * len(text), size, occupied)
                 occupied += list(footprint)
                 dx, dy = (footprint[-1] - footprint[0]) / scale
                 rotation = {"rotation": np.degrees(np.arctan2(dy, dx)), "transform_rotates_text": True}
@@ -171,7 +171,7 @@ class NetworkDiagram:
         return self.ax.annotate(text, tuple(xy), offset, textcoords="offset points", size=size, **options)
 
 
-def _place_label(lines: Any, index: int, length: float, height: float, occupied: list[Any]) -> np.ndarray:
+def _position_label(lines: Any, index: int, length: float, height: float, occupied: list[Any]) -> np.ndarray:
     """Return points along a label on lines[index], clear of `occupied` and far from the other lines."""
     starts, ends = np.swapaxes(lines, 0, 1)
     directions = (ends - starts) / np.hypot(*(ends - starts).T)[:, None]

@@ -10,7 +10,7 @@ from numba.core.typing.templates import Signature
 
 from bplab.simd.arguments import FLOAT, KERNEL
 from bplab.simd.instructions import I32, I64, emit_vector
-from bplab.simd.memory import POINTER, Item, Reference, load_entry, load_word
+from bplab.simd.memory import POINTER, Element, Reference, load_entry, load_word
 from bplab.simd.vectors import Rows, define_builtin, emit_program, get_broadcast_type, get_rows, pack_rows
 
 
@@ -43,7 +43,7 @@ def emit_call(context: BaseContext, builder: ir.IRBuilder, signature: Signature,
         if isinstance(kind, types.BaseTuple):  # array[:, index], which the program reads and writes as a list
             array, index = cgutils.unpack_tuple(builder, value, 2)
             for row in map(I64, range(len(programs[0].outputs) - 1)):
-                items.append(Item(context, builder, [kind[0], types.int64, kind[1]], [array, row, index]))
+                items.append(Element(context, builder, [kind[0], types.int64, kind[1]], [array, row, index]))
                 arguments.append(items[-1].load_rows())
         else:
             arguments.append(get_rows(context, builder, value, kind))

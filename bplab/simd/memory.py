@@ -106,7 +106,7 @@ def infer_item_type(container: Reference, *indices: types.Type) -> types.Type:
     return get_broadcast_type([Vector(1, lane_count), *shapes])
 
 
-class Item:
+class Element:
     """The addresses of `values[0][values[1:]]`. Doubles are contiguous along the last axis and lanes."""
 
     def __init__(self, context: BaseContext, builder: ir.IRBuilder, kinds: Sequence[Any], values: Rows):
@@ -187,7 +187,7 @@ def emit_load(context: BaseContext, builder: ir.IRBuilder, signature: Signature,
         words, index = values
         check_bounds(context, builder, index, load_word(builder, words, 1))
         return load_entry(builder, load_word(builder, words, 0), index, container.schema[1])
-    item = Item(context, builder, signature.args, values)
+    item = Element(context, builder, signature.args, values)
     if isinstance(item.type, Vector):
         return cgutils.pack_array(builder, item.load_rows())
     if isinstance(item.type, types.UniTuple):
@@ -197,7 +197,7 @@ def emit_load(context: BaseContext, builder: ir.IRBuilder, signature: Signature,
 
 def emit_store(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Rows) -> ir.Value:
     source, *kinds = signature.args
-    item = Item(context, builder, kinds, values[1:])
+    item = Element(context, builder, kinds, values[1:])
     if isinstance(item.type, Vector):
         item.store_rows(get_rows(context, builder, values[0], source))
     else:
