@@ -111,6 +111,7 @@ MISTAKES = [
     ),
     ("forward", "- t,", "+ t,", "threshold's sign"),
     ("forward", "-a * x", "-x", "steepness a is missing"),
+    ("forward", "f(w.T.dot(x) - t, a)", "1 / (1 + np.exp(-a * x @ w - t))", "brackets are missing"),
     ("forward", "w.T.dot", "w.dot", "transposed"),
     ("forward", "layer(b, w, theta)", "b @ w - theta", "no activation"),
     ("mean_error", "y = y[:, None]", "pass", "broadcast"),

@@ -88,6 +88,11 @@ SLOPE = [
 FORWARD = [
     _THRESHOLD_ADDED,
     _FORWARD_WITHOUT_STEEPNESS,
+    Mistake(
+        N_("brackets are missing"),
+        N_("All that formula 5.3 hands to f is multiplied by a. Check your brackets."),
+        {"- gamma": "+ gamma / a", "- theta": "+ theta / a"},
+    ),
     Mistake(TRANSPOSED, TRANSPOSE_HINT, {"x @ v": "v @ x", "b @ w": "w @ b"}),
     Mistake(
         N_("the output has no activation"),
