@@ -1,12 +1,8 @@
 """Answers as students write them, right and wrong, for the tests and the benchmark of the grader."""
 
-import csv
 import json
-from contextlib import redirect_stdout
 from functools import cache
-from io import StringIO
 
-from bplab.cli import main
 from bplab.exercises import get_activation, handout
 from bplab.exercises.source import TEACHER_SOURCE, get_grade_id, get_nbgrader_metadata, read_notebook
 
@@ -258,21 +254,6 @@ def edit_source(edits):
         assert old in cell["source"]
         cell["source"] = cell["source"].replace(old, new)
     return notebook
-
-
-def grade_notebooks(directory, notebooks, *options):
-    """Save the notebooks by name and grade them. Return the sheet's rows by name, and the printed text."""
-    for name, notebook in notebooks.items():
-        save_notebook(notebook, directory / "class" / f"{name}.ipynb")
-    return run_grade(directory / "class", *options, out=directory / "grades.csv")
-
-
-def run_grade(*arguments, out):
-    with redirect_stdout(StringIO()) as printed:
-        assert main(["grade", *map(str, arguments), "--out", str(out)]) == 0
-    with out.open(encoding="utf-8-sig", newline="") as file:
-        rows = list(csv.DictReader(file))
-    return {row["file"].removesuffix(".ipynb") or row["student_id"]: row for row in rows}, printed.getvalue()
 
 
 def list_lost_items(row):
