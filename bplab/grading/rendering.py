@@ -20,6 +20,7 @@ from PIL import Image, ImageOps
 
 from bplab.grading.reports import MAX_PAGES
 from bplab.i18n import _
+from bplab.report.images import create_data_uri
 from bplab.utils.markdown import render_markdown, sanitize_html
 from bplab.utils.notebooks import Json, read_notebook
 from bplab.utils.text import decode_text
@@ -127,7 +128,7 @@ def _embed_image(source: str, directory: Path) -> str:
             content = base64.b64decode(unquote(source.partition(",")[2]))
         image = Image.open(io.BytesIO(content))
         if len(content) <= MAX_IMAGE_BYTES and image.format in ("PNG", "JPEG", "GIF"):
-            return f'<img src="data:{Image.MIME[image.format]};base64,{base64.b64encode(content).decode()}">'
+            return f'<img src="{create_data_uri(Image.MIME[image.format], content)}">'
         image.thumbnail((MAX_IMAGE_SIDE, MAX_IMAGE_SIDE))
         upright = ImageOps.exif_transpose(image).convert("RGBA")
         return _create_jpeg_tag(Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright))
@@ -137,4 +138,4 @@ def _embed_image(source: str, directory: Path) -> str:
 
 def _create_jpeg_tag(image: Image.Image) -> str:
     image.convert("RGB").save(content := io.BytesIO(), "JPEG", quality=80)
-    return f'<img src="data:image/jpeg;base64,{base64.b64encode(content.getvalue()).decode()}">'
+    return f'<img src="{create_data_uri("image/jpeg", content.getvalue())}">'

@@ -15,7 +15,7 @@ from openpyxl.formula.translate import Translator
 
 from bplab.i18n import _
 from bplab.utils.files import write_atomically
-from bplab.utils.text import decode_text
+from bplab.utils.text import CONTROL_CHARACTERS, decode_text
 
 LEADING_COLUMNS = ["file", "student_id", "name"]
 KEY_COLUMN = "key·revision"  # the bytes of its middle dot tell in which encoding a CSV file was saved
@@ -146,7 +146,7 @@ def remove_notes(text: str, notes: list[str], encoding: str = "utf-8") -> str:
 
 def replace_unprintable(text: str) -> str:
     """Replace control characters, and the lone surrogates that a damaged file or file name can hold."""
-    return re.sub("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]", "\ufffd", text)
+    return CONTROL_CHARACTERS.sub("\ufffd", text)
 
 
 def _open_worksheet(path: Path) -> "openpyxl.worksheet.worksheet.Worksheet":

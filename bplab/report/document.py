@@ -14,8 +14,9 @@ from bs4 import Tag
 
 from bplab.i18n import _
 from bplab.report.extension import strip_tex
-from bplab.report.rendering import CONTROL_CHARACTERS, parse_html, render_chapter
+from bplab.report.rendering import parse_html, render_chapter
 from bplab.report.sources import COVER_FIELDS, Chapter
+from bplab.utils.text import CONTROL_CHARACTERS
 
 LIBRARIES = ["bplab", "NumPy", "Numba", "pandas", "Matplotlib", "SymPy", "nbconvert"]
 HEADINGS = ", ".join(f".text h{level}" for level in range(1, 7))
@@ -79,7 +80,7 @@ class ReportDocument:
             title = escape(PurePath(name).stem)
             section.insert(0, parse_html(f'<div class="cell text"><h1>{title}</h1></div>'))
         for index, tag in enumerate(section.select(f"{HEADINGS}, .text [id]:not(svg *), .text a[name]")):
-            anchor = _slugify(str(tag.get("id") or tag.attrs.pop("name", "") or tag.get_text()))
+            anchor = _create_slug(str(tag.get("id") or tag.attrs.pop("name", "") or tag.get_text()))
             tag["id"] = f"section-{number}-{index}"
             self._targets.setdefault((name, anchor), str(tag["id"]))
             self._targets.setdefault((name, ""), str(tag["id"]))
@@ -144,7 +145,7 @@ class ReportDocument:
             if not re.match("https?://|//|mailto:", url := str(link["href"]), re.IGNORECASE):
                 file, _separator, anchor = map(unquote, url.partition("#"))
                 file = PurePath(file).name or name
-                if target := self._targets.get((file, _slugify(anchor))) or self._targets.get((file, "")):
+                if target := self._targets.get((file, _create_slug(anchor))) or self._targets.get((file, "")):
                     link["href"] = f"#{target}"
                 else:
                     link.unwrap()
@@ -190,5 +191,5 @@ def _clean_argument(text: str | None) -> str:
     return CONTROL_CHARACTERS.sub("", (text or "").encode(errors="surrogateescape").decode(errors="replace"))
 
 
-def _slugify(text: str) -> str:
+def _create_slug(text: str) -> str:
     return "-".join(re.findall(r"\w+", text.lower()))

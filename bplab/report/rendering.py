@@ -13,6 +13,7 @@ from bplab.report import images
 from bplab.report.outputs import convert_outputs
 from bplab.report.sources import Chapter
 from bplab.utils.markdown import render_formula, render_markdown, sanitize_html
+from bplab.utils.text import CONTROL_CHARACTERS
 
 TEMPLATES = Environment(loader=PackageLoader("bplab.report"), autoescape=True)
 TEMPLATES.globals["_"] = _
@@ -21,8 +22,6 @@ STYLER_CELL = re.compile(
     r'(?s)(<t[dh] [^>]*class="(?:data row|\w+_heading|index_name)[^>]*>)(.*?)(?=</t[dh]>)'
 )
 STYLER_RULE = re.compile(r"#T_[^{}<]*\{[^{}<(]*\}")  # a rule for one Styler's cells that loads no URL
-# The XML of a Word file cannot hold these.
-CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def parse_html(html: str) -> BeautifulSoup:

@@ -1,6 +1,7 @@
-"""Decoding of users' text files."""
+"""Decoding of users' text files, and the characters that no output can hold."""
 
 import logging
+import re
 
 from bs4 import UnicodeDammit
 
@@ -10,6 +11,8 @@ from bplab.i18n import _
 # GBK files, and long ones that repeat a few labels. GBK precedes Windows-1252, which fits almost any bytes.
 ENCODINGS = {"utf-8": "UTF-8", "gb18030": "GBK", "cp1252": "Windows-1252"}
 ENCODING_NAMES = ENCODINGS | {"utf-16le": "UTF-16", "utf-16be": "UTF-16"}
+# The XML of a Word file or a workbook cannot hold these.
+CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # a failure is raised, not logged
 

@@ -105,7 +105,7 @@ class WorkerProcess:
         self.limits = launcher.limits
         self.requests, self.replies, self.child = launcher.launch_worker()
         try:
-            self._write(start_message)
+            self._send_message(start_message)
             _ready, pid, confinement_level = load_json(self.replies.readline())
         except (OSError, ValueError):  # no student is to blame for this
             raise OSError(_("The Python that runs the answers did not start: reinstall bplab.")) from None
@@ -126,9 +126,9 @@ class WorkerProcess:
         def exchange_messages() -> None:
             line = b""
             try:
-                self._write(request)
+                self._send_message(request)
                 while (message := load_json(line := self.replies.readline(MAX_MESSAGE_BYTES)))[0] == "call":
-                    self._write(handle_callback(*message[1:]))
+                    self._send_message(handle_callback(*message[1:]))
                 replies.put(list(message))
             except Exception:  # a closed pipe, or a line that is not a message
                 replies.put(too_long if len(line) == MAX_MESSAGE_BYTES else crashed)
@@ -155,7 +155,7 @@ class WorkerProcess:
             with suppress(OSError):
                 pipe.close()
 
-    def _write(self, message: list) -> None:
+    def _send_message(self, message: list) -> None:
         self.requests.write(dump_json(message).encode() + b"\n")
         self.requests.flush()
 
