@@ -2,22 +2,16 @@
 
 from playwright.sync_api import expect
 
-READ_TOP_FRAME = """async () => {
+READ_VARIABLES = """async () => {
     const {kernel} = [...jupyterapp.shell.widgets("main")].find(w => w.sessionContext).sessionContext.session;
     const request = async (command, args) =>
         (await kernel.requestDebug({type: "request", seq: 0, command, arguments: args}).done).content.body;
     const [threadId] = (await request("debugInfo", {})).stoppedThreads;
-    if (threadId === undefined) return null;
     const [frame] = (await request("stackTrace", {threadId})).stackFrames;
     const [{variablesReference}] = (await request("scopes", {frameId: frame.id})).scopes;
     const {variables} = await request("variables", {variablesReference});
-    return {line: frame.line, variables: Object.fromEntries(variables.map(v => [v.name, v.value]))};
+    return Object.fromEntries(variables.map(v => [v.name, v.value]));
 }"""
-
-
-def wait_until_line_changes(page, line):
-    while (page.evaluate(READ_TOP_FRAME) or {"line": line})["line"] == line:
-        page.wait_for_timeout(50)
 
 
 def test_debugger_steps_show_net_input(lab):
@@ -42,10 +36,13 @@ def test_debugger_steps_show_net_input(lab):
     page.evaluate("() => { jupyterapp.commands.execute('notebook:run-all-cells') }")
     expect(page.locator(".jp-DebuggerCallstack-body")).to_contain_text("train_on_sample")
     page.get_by_title("Table View").click()
+    # Wait for the panel, not the kernel: JupyterLab handles a stop later than the kernel reports it.
+    location = page.locator(".jp-DebuggerCallstackFrame-location").first
     for command in ["stepIn", *["next"] * 6]:
-        previous = page.evaluate(READ_TOP_FRAME)["line"]
+        previous_location = location.inner_text()
         lab.run_command(page, f"debugger:{command}")
-        wait_until_line_changes(page, previous)
+        expect(location).not_to_have_text(previous_location)
+        expect(location).to_be_visible()
     expect(page.locator(".jp-DebuggerVariables-grid canvas").first).to_be_visible()
-    assert "0.5" in page.evaluate(READ_TOP_FRAME)["variables"]["net_input"]  # the table is drawn on a canvas
+    assert "0.5" in page.evaluate(READ_VARIABLES)["net_input"]  # the table is drawn on a canvas
     lab.run_command(page, "debugger:continue")
