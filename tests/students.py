@@ -264,3 +264,11 @@ def list_lost_items(row):
 def prepend_line(name, line):
     """Return a right answer whose function does something else first."""
     return RIGHT[name].replace("):\n", f"):\n    {line}\n", 1)
+
+
+def mark_saved_notebook(autograder, path, student_id="", directory=None):
+    """Return the result for the notebook at `path`, handed in alone or with the files in `directory`."""
+    root = directory or path.parent
+    paths = [file for file in directory.rglob("*") if file.is_file()] if directory else [path]
+    files = {file.relative_to(root).as_posix(): file.read_bytes for file in paths}
+    return autograder.mark_notebook(read_notebook(path), path.relative_to(root).as_posix(), files, student_id)

@@ -18,7 +18,6 @@ class Sample:
 
     case: str
     inputs: tuple
-    sizes: dict[str, int]
     expected: list[np.ndarray]
     result: Any = None  # a CallError if the answer raised
 

@@ -107,6 +107,7 @@ MEAN_ERROR = [
         N_("NumPy broadcast the two, so every output met every target. Print the shape of the difference."),
         {".reshape(y_hat.shape)": ""},
     ),
+    Mistake(N_("the factor ½ is missing"), N_("Formula 5.4 halves the sum of squares."), {" / 2": ""}),
     Mistake(SUM_FOR_MEAN, N_("Formula 5.16 averages over the m samples."), {"E_k.mean()": "E_k.sum()"}),
     Mistake(AVERAGED_OUTPUTS, AVERAGED_OUTPUTS_HINT, {"squares.sum": "squares.mean"}),
 ]

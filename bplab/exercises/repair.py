@@ -49,7 +49,7 @@ def check_repair(answers: Answers, seed: int | None) -> None:
     """Raise IncorrectAnswerError unless all five faults are gone. Each repair earns a fifth of the points."""
 
     def run_program(train: np.ndarray, test: np.ndarray, new: np.ndarray) -> tuple[float, np.ndarray]:
-        call = Sample("", (train, test, new[:, :GOOD]), {}, [np.zeros(()), np.zeros(len(new))])
+        call = Sample("", (train, test, new[:, :GOOD]), [np.zeros(()), np.zeros(len(new))])
         call = call.call(lambda *tables: answers.call_function(NAME, tables, {}, {}))
         accuracy, outputs = call.actual
         if isinstance(call.result, CallError):

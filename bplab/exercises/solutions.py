@@ -21,6 +21,7 @@ from bplab.i18n import _
 ALL_ACTIVATIONS = [COMMON_ACTIVATION, *ACTIVATIONS]
 HANDOUT_SEED = 2016  # not the grader's, so that a handout's stored results are no use in an answer
 STORED_DECIMALS = 7
+MAGICS = re.compile(r"(?m)^%time |^[%!].*")
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,7 @@ class ExerciseVariant:
         values = draw_inputs(rng, self.exercise.name, settings)
         inputs = tuple(values[name] for name in self.exercise.parameter_names)
         result = self.namespace[self.exercise.name](*copy.deepcopy(inputs))  # it may work in place
-        return Sample(
-            case, inputs, {"m": values["m"]}, split_outputs(result, len(self.exercise.output_names))
-        )
+        return Sample(case, inputs, split_outputs(result, len(self.exercise.output_names)))
 
 
 @dataclass
@@ -65,7 +64,7 @@ class Solutions:
             return ExerciseVariant(EXERCISES[name], namespace, name in self.edited_names)
         inputs, outputs = load_json(zlib.decompress(base64.b64decode(self.stored_samples)))
         pairs = zip(inputs, outputs[ALL_ACTIVATIONS.index(activation)], strict=True)
-        samples = [Sample(case, values, sizes, expected) for (case, values, sizes), expected in pairs]
+        samples = [Sample(case, values, expected) for (case, values, _sizes), expected in pairs]
         return ExerciseVariant(EXERCISES[name], namespace, True, samples)
 
     def encode_samples(self, name: str, uses_variant: bool) -> str:
@@ -76,7 +75,7 @@ class Solutions:
         for activation in ALL_ACTIVATIONS if uses_variant else [COMMON_ACTIVATION]:
             samples = self.create_variant(name, activation).create_samples(HANDOUT_SEED)
             outputs.append([[array.round(STORED_DECIMALS)[...] for array in s.expected] for s in samples])
-        inputs = [(sample.case, sample.inputs, sample.sizes) for sample in samples]
+        inputs: list[tuple] = [(sample.case, sample.inputs, {}) for sample in samples]  # no sizes are stored
         return base64.b64encode(zlib.compress(dump_json([inputs, outputs]).encode(), 9)).decode()
 
     def compute_edited_counts(self, student_id: str) -> list[float] | None:
@@ -106,9 +105,8 @@ def run_solutions(cells: list[str], checks: dict[str, bool]) -> Solutions:
             message = _("The source notebook checks {name}, but its solutions do not define it.")
             raise ValueError(message.format(name=name))
         if name == experiment.NAME:
-            is_edited = np.ravel(namespace[name]).tolist() != experiment.compute_counts(
-                namespace["student_id"]
-            )
+            published_counts = experiment.compute_counts(namespace["student_id"])
+            is_edited = np.ravel(namespace[name]).tolist() != published_counts
         else:
             is_edited = name in EXERCISES and _is_edited(name, namespace, uses_variant)
         if is_edited:
@@ -121,9 +119,7 @@ def _execute_cells(cells: list[str]) -> Solutions:
     solutions = Solutions({"__name__": "solutions", **silent_functions})
     for source in cells:
         try:
-            code = compile(
-                re.sub(r"(?m)^(%time )|^[%!].*", "", source), "<solution>", "exec"
-            )  # without magics
+            code = compile(MAGICS.sub("", source), "<solution>", "exec")
             exec(code, solutions.namespace)
         except Exception as error:
             message = _("The source notebook's cell that starts {start!r} raised {error!r}: correct it.")

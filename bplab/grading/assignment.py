@@ -40,10 +40,8 @@ def find_claims(gradebook: Gradebook) -> dict[Student, tuple[str, str]]:
             file for other in others for file in other.submissions if _is_conflicting(file, submission)
         ]
         if conflicting_files:
-            claims[student] = (
-                claims[student][0],
-                _("same id as {file}").format(file=conflicting_files[-1].file),
-            )
+            conflict = _("same id as {file}").format(file=conflicting_files[-1].file)
+            claims[student] = claims[student][0], conflict
         elif student.entries:
             claims[student] = claims[student][0], _("confirm the id")
     return claims

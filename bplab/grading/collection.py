@@ -1,6 +1,5 @@
 """Find the files that were handed in: in directories, through wildcards, and inside zip archives."""
 
-import glob
 import lzma
 import os
 import re
@@ -13,6 +12,7 @@ from itertools import count, takewhile
 from pathlib import Path
 
 from bplab.i18n import _
+from bplab.utils.files import expand_pattern
 from bplab.utils.text import decode_text
 
 MAX_ARCHIVE_DEPTH = 5
@@ -49,7 +49,7 @@ class Collector:
         paths = {
             Path(os.path.abspath(path)): path.name == pattern.name
             for pattern in patterns
-            for path in _expand_pattern(pattern)
+            for path in expand_pattern(pattern)
         }
         if len(paths) == len(patterns) == 1 and patterns[0].exists():  # a sole argument is the teacher's own
             paths = {patterns[0].resolve(): True}
@@ -118,15 +118,6 @@ class Collector:
                     )
                     extracted = replace(extracted, error=message.format(name=extracted.name))
                 yield extracted
-
-
-def _expand_pattern(pattern: Path) -> list[Path]:
-    """Windows shells leave wildcards to the program."""
-    if os.path.exists(pattern := pattern.expanduser()):
-        return [pattern]
-    if matches := glob.glob(str(pattern).replace("[", "[[]"), recursive=True):
-        return list(map(Path, matches))
-    raise FileNotFoundError(_("No file or directory matches {path}: check its name.").format(path=pattern))
 
 
 def _is_hidden(name: str) -> bool:

@@ -9,11 +9,13 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from bplab.exercises.errors import IncorrectAnswerError
 from bplab.grading.autograder.marking import AutogradeResult
+from bplab.grading.autograder.session import FileReaders
 from bplab.grading.records import IGNORED_ID, REPORT, Assessment, GradebookSettings, Student, Submission
 from bplab.grading.roster import get_id_key
 from bplab.i18n import _
@@ -95,6 +97,9 @@ class Gradebook:
     def read_file(self, digest: str) -> bytes:
         with self.lock:
             return self.connection.execute("SELECT value FROM files WHERE key = ?", [digest]).fetchone()[0]
+
+    def get_file_readers(self, submission: Submission) -> FileReaders:
+        return {name: partial(self.read_file, digest) for name, digest in submission.directory.items()}
 
     def store_file(self, content: bytes) -> str:
         """Return the digest under which `content` is now stored."""

@@ -1,15 +1,11 @@
 """Store the files that were handed in, and mark the stored exercise notebooks."""
 
-import tempfile
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import suppress
 
 from joblib import cpu_count
 
 from bplab import __version__
-from bplab.exercises.source import read_notebook
 from bplab.grading.assignment import find_path_owners
 from bplab.grading.autograder.marking import Autograder
 from bplab.grading.gradebook import Gradebook
@@ -17,6 +13,7 @@ from bplab.grading.records import REPORT, Student, Submission
 from bplab.grading.selection import StudentFiles
 from bplab.grading.written import add_written_answers
 from bplab.i18n import _, get_language, use_language
+from bplab.utils.notebooks import parse_notebook
 from bplab.utils.progress import create_progress_bar
 
 MAX_WORKERS = 8
@@ -72,15 +69,15 @@ def mark_submissions(gradebook: Gradebook, autograder: Autograder) -> list[Submi
     submissions = [file for file in files if file.directory and file.marked_with != inputs + file.assigned_id]
 
     def mark_submission(submission: Submission) -> Submission:
-        with use_language(language), extract_directory(gradebook, submission) as directory:
+        path, readers = submission.relative_path, gradebook.get_file_readers(submission)
+        with use_language(language):
             try:
-                path = directory / submission.relative_path
-                submission.result = autograder.mark_notebook(path, directory, submission.assigned_id)
-                cells = read_notebook(path)["cells"]
+                notebook = parse_notebook(readers[path](), path)
+                submission.result = autograder.mark_notebook(notebook, path, readers, submission.assigned_id)
             except ValueError as error:
                 submission.error = str(error)
                 return submission
-            add_written_answers(submission, cells, rubric, directory)
+            add_written_answers(submission, notebook["cells"], rubric, readers)
         if not submission.result.has_own_variant and any(item.uses_variant for item in rubric.items):
             submission.result.problems.append(_("common variant (tanh), from a format-1 handout"))
         submission.claimed_name = submission.result.name
@@ -103,14 +100,3 @@ def mark_submissions(gradebook: Gradebook, autograder: Autograder) -> list[Submi
             pool.shutdown(cancel_futures=True)
             raise
     return submissions
-
-
-@contextmanager
-def extract_directory(gradebook: Gradebook, submission: Submission) -> Iterator[Path]:
-    """Write the student's stored files to a temporary directory."""
-    with tempfile.TemporaryDirectory(prefix="bplab-", ignore_cleanup_errors=True) as directory:
-        for name, digest in submission.directory.items():
-            with suppress(FileExistsError, NotADirectoryError):  # a zip may use one name for two things
-                Path(directory, name).parent.mkdir(parents=True, exist_ok=True)
-                Path(directory, name).write_bytes(gradebook.read_file(digest))
-        yield Path(directory)

@@ -8,7 +8,6 @@ import anywidget
 
 from bplab.exercises.variants import COMMON_ACTIVATION, get_activation
 from bplab.grading.gradebook import Gradebook
-from bplab.grading.intake import extract_directory
 from bplab.grading.pages import TEMPLATES, ClassSummary
 from bplab.grading.pipeline import GradingRun, load_rubric
 from bplab.grading.records import REPORT, Assessment, Student, Submission
@@ -154,7 +153,6 @@ class MarkingView(anywidget.AnyWidget):
 
     def _render_answer(self, submission: Submission) -> str:
         if name := self.file_name or (submission.relative_path if self.item_id == REPORT else ""):
-            with extract_directory(self.gradebook, submission) as directory:
-                return render_document(directory / name, directory)
+            return render_document(name, self.gradebook.get_file_readers(submission))
         item = self.items.get(self.item_id)
         return TEMPLATES.get_template("answer.html").render(submission=submission, item=item)

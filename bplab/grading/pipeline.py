@@ -45,12 +45,11 @@ class GradingRun:
             rubric = self._open_gradebook(gradebook)
             replaced_entries = self._import_sheets(gradebook)
             other_files = self._collect_submissions(gradebook, rubric) if self.paths else []
-            limits = Limits(gradebook.settings.seconds, gradebook.settings.megabytes)
-            with Autograder(rubric, limits) as autograder:
-                marked = mark_submissions(gradebook, autograder)
-                replaced_entries += self._import_sheets(gradebook)  # it may have been saved meanwhile
-                self.notices[_("Superseded by a resubmission")] = assign_submissions(gradebook)
-                marked += mark_submissions(gradebook, autograder)  # those that have just got an id
+            autograder = Autograder(rubric, Limits(gradebook.settings.seconds, gradebook.settings.megabytes))
+            marked = mark_submissions(gradebook, autograder)
+            replaced_entries += self._import_sheets(gradebook)  # it may have been saved meanwhile
+            self.notices[_("Superseded by a resubmission")] = assign_submissions(gradebook)
+            marked += mark_submissions(gradebook, autograder)  # those that have just got an id
             self.marked_count, self.confinement_levels = len(set(marked)), autograder.confinement_levels
             self.notices[_("Entries that the sheet replaced")] = replaced_entries
             summary = ClassSummary(gradebook, rubric, other_files)

@@ -1,7 +1,6 @@
 """Students' cells and documents as HTML that loads nothing and runs nothing."""
 
 import base64
-import glob
 import html
 import io
 import re
@@ -10,7 +9,7 @@ from contextlib import closing, suppress
 from functools import lru_cache
 from importlib import import_module
 from itertools import islice
-from pathlib import Path
+from pathlib import PurePosixPath
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
@@ -18,11 +17,12 @@ import pypdfium2
 from latex2mathml.converter import convert_to_element
 from PIL import Image, ImageOps
 
+from bplab.grading.autograder.session import FileReaders
 from bplab.grading.reports import MAX_PAGES
 from bplab.i18n import _
 from bplab.report.images import create_data_uri
 from bplab.utils.markdown import render_markdown, sanitize_html
-from bplab.utils.notebooks import Json, read_notebook
+from bplab.utils.notebooks import Json, parse_notebook
 from bplab.utils.text import decode_text
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp")
@@ -33,56 +33,50 @@ PAGE_SIDE = 1400  # pixels, of a PDF's page
 PANDOC_OPTIONS = ["--sandbox", "--from=docx", "--to=html", "--mathjax", "--embed-resources", "--wrap=none"]
 MAX_IMAGE_BYTES = 300_000  # a larger image is scaled and saved as JPEG
 IMAGE_TAG = re.compile(r'<img\b[^>]*?\bsrc="([^"]*)"[^>]*>')
-DATA_URI = re.compile(r"data:(image/[\w+]+);base64,([\w+/=]+)")
+DATA_URI = re.compile(r"data:image/[\w+]+;base64,[\w+/=]+")
 FORMULA = re.compile(r'<span class="math( display| inline)?">\\[(\[]([^<]*)\\[)\]]</span>')
 ALIGNED_ENVIRONMENT = re.compile(r"\{(aligned|gathered|gather\*?)\}")  # the converter knows only align*
 SAFE_ATTRIBUTE = re.compile(r"display.*|mathvariant|stretchy|m..size|width|columnalign|linethickness|accent")
 
 
-def render_cell(cell: Json, directory: Path) -> str:
-    """Return a cell with its saved outputs. Linked images are looked up by name in `directory`."""
-    attachments: dict[str, dict[str, str]] = {}
-
-    def attach_image(match: re.Match[str]) -> str:
-        attachments[name := f"inline-{len(attachments)}"] = {match[1]: match[2]}
-        return f"attachment:{name}"
-
-    text = DATA_URI.sub(attach_image, cell["source"])
-    if len(text) > MAX_TEXT_LENGTH:
-        text = text[:MAX_TEXT_LENGTH] + "\n\n" + _("[The rest of this cell is not shown.]")
+def render_cell(cell: Json, files: FileReaders) -> str:
+    """Return a cell with its saved outputs. Linked images are looked up by name in `files`."""
+    text = cell["source"]
+    if len(prose := DATA_URI.sub("", text)) > MAX_TEXT_LENGTH:
+        text = prose[:MAX_TEXT_LENGTH] + "\n\n" + _("[The rest of this cell is not shown.]")
     markup = f"<pre>{html.escape(text)}</pre>"
     with suppress(TypeError, ValueError, AttributeError, RecursionError):  # malformed, or nested without end
         if cell["cell_type"] == "code":
             markup = f"<details><summary>{_('Code')}</summary>{markup}</details>"
         else:
-            markup = render_markdown(text, attachments | (cell.get("attachments") or {}))
+            markup = render_markdown(text, cell.get("attachments"))
         markup += "".join(sanitize_html(_render_output(output)) for output in cell.get("outputs", []))
-    return _embed_images(markup, directory)
+    return _embed_images(markup, files)
 
 
-def render_document(path: Path, directory: Path) -> str:
-    """Return a notebook as it was saved, a Word file, a PDF's pages, an image or a text."""
-    suffix = path.suffix.lower()
+def render_document(name: str, files: FileReaders) -> str:
+    """Return one of `files`: a notebook as it was saved, a Word file, a PDF's pages, an image or a text."""
+    path, content = PurePosixPath(name.lower()), files[name]()
     try:
-        if ".ipynb" in path.name.lower():
-            cells = read_notebook(path)["cells"]
+        if ".ipynb" in path.name:
+            cells = parse_notebook(content, name)["cells"]
             cells = [cell for cell in cells if "instruction" not in str(cell["metadata"].get("tags"))]
-            return "".join(render_cell(cell, directory) for cell in cells)
-        if suffix == ".pdf":
-            with closing(pypdfium2.PdfDocument(path)) as pdf:
+            return "".join(render_cell(cell, files) for cell in cells)
+        if path.suffix == ".pdf":
+            with closing(pypdfium2.PdfDocument(content)) as pdf:
                 pages = (page.render(PAGE_SIDE / max(page.get_size())) for page in islice(pdf, MAX_PAGES))
                 return "".join(_create_jpeg_tag(page.to_pil()) for page in pages)
-        if suffix == ".docx":
-            command = [import_module("pypandoc").get_pandoc_path(), *PANDOC_OPTIONS, path]
-            markup = subprocess.check_output(command, timeout=60, encoding="utf-8")
-            return _embed_images(sanitize_html(markup), directory)
-        if suffix in IMAGE_SUFFIXES:
-            return _embed_image(path.name, path.parent)
-        return f"<pre>{html.escape(decode_text(path.read_bytes())[:MAX_TEXT_LENGTH])}</pre>"
+        if path.suffix == ".docx":
+            command = [import_module("pypandoc").get_pandoc_path(), *PANDOC_OPTIONS]
+            markup = subprocess.check_output(command, input=content, timeout=60).decode()
+            return _embed_images(sanitize_html(markup), files)
+        if path.suffix in IMAGE_SUFFIXES:
+            return _embed_image(create_data_uri("image", content), files)
+        return f"<pre>{html.escape(decode_text(content)[:MAX_TEXT_LENGTH])}</pre>"
     except ImportError:
         return html.escape(_('To see a Word file here, run: pip install "bplab[export]"'))
     except (ValueError, OSError, pypdfium2.PdfiumError, subprocess.SubprocessError) as error:
-        return html.escape(_("{name} cannot be shown: {error}").format(name=path.name, error=error))
+        return html.escape(_("{name} cannot be shown: {error}").format(name=name, error=error))
 
 
 def typeset_formulas(markup: str) -> str:
@@ -112,18 +106,18 @@ def _render_output(output: Json) -> str:
     return data.get("text/html") or f"<pre>{html.escape(text[:MAX_TEXT_LENGTH])}</pre>"
 
 
-def _embed_images(markup: str, directory: Path) -> str:
-    return IMAGE_TAG.sub(lambda tag: _embed_image(html.unescape(tag[1]), directory), markup)
+def _embed_images(markup: str, files: FileReaders) -> str:
+    return IMAGE_TAG.sub(lambda tag: _embed_image(html.unescape(tag[1]), files), markup)
 
 
-def _embed_image(source: str, directory: Path) -> str:
+def _embed_image(source: str, files: FileReaders) -> str:
     """Return an <img> that holds the image at a bounded size, or a notice if the image cannot be read."""
     if source.startswith("data:image/svg"):  # inside <img>, it runs no script
         return f'<img src="{html.escape(source)}">'
     name = "" if source.startswith("data:") else re.split(r"[/\\:]", unquote(source[-300:]))[-1].strip(".")
     with suppress(OSError, ValueError, StopIteration, SyntaxError, Image.DecompressionBombError):
         if name:
-            content = next(directory.rglob(glob.escape(name))).read_bytes()
+            content = next(files[path] for path in files if f"/{path}".lower().endswith(f"/{name}".lower()))()
         else:
             content = base64.b64decode(unquote(source.partition(",")[2]))
         image = Image.open(io.BytesIO(content))

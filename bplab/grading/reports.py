@@ -19,10 +19,7 @@ from bplab.i18n.notebook_translation import translate_notebook
 from bplab.utils.files import NOTEBOOKS
 from bplab.utils.notebooks import MAX_NOTEBOOK_BYTES, Json, read_notebook
 
-APPENDIX_HEADINGS = [
-    "Appendixcode",
-    "附录程序代码",
-]  # the letters of what an export adds after the conclusion
+APPENDIX_HEADINGS = ["Appendixcode", "附录程序代码"]  # the letters of the heading that an export adds
 MAX_PAGES = 100  # of a PDF
 IDENTITY_LABELS = ["student_id|Student id|学号", "student_name|Author|姓名"]  # in the code, or on the cover
 

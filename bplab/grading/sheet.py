@@ -14,7 +14,7 @@ import openpyxl
 from openpyxl.formula.translate import Translator
 
 from bplab.i18n import _
-from bplab.utils.files import write_atomically
+from bplab.utils.files import check_file_is_writable, write_atomically
 from bplab.utils.text import CONTROL_CHARACTERS, decode_text
 
 LEADING_COLUMNS = ["file", "student_id", "name"]
@@ -29,12 +29,7 @@ def check_sheet_is_closed(path: Path) -> None:
         if lock_path.exists():
             message = _("{path} is open in another program: save and close it. If it is not, delete {lock}.")
             raise PermissionError(message.format(path=path, lock=lock_path.name))
-    try:
-        if path.exists():
-            path.open("r+b").close()
-    except PermissionError:
-        message = _("{path} cannot be written: close it in Excel, or choose another --out.")
-        raise PermissionError(message.format(path=path)) from None
+    check_file_is_writable(path)
 
 
 def list_standard_columns(item_ids: Iterable[str]) -> list[str]:

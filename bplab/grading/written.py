@@ -3,9 +3,9 @@
 import hashlib
 import re
 from collections import defaultdict
-from pathlib import Path
 
 from bplab.exercises.source import TEXT_STUB, Json, get_grade_id
+from bplab.grading.autograder.session import FileReaders
 from bplab.grading.records import Submission
 from bplab.grading.rendering import DOCUMENT_SUFFIXES, MAX_TEXT_LENGTH, render_cell
 from bplab.grading.rubric import Rubric
@@ -16,17 +16,19 @@ UNATTRIBUTED = ""  # the key of prose that stands under no written question
 MIN_HANDOUT_LINE_LENGTH = 20  # a shorter line may be the student's own by chance
 
 
-def add_written_answers(submission: Submission, cells: list[Json], rubric: Rubric, directory: Path) -> None:
+def add_written_answers(
+    submission: Submission, cells: list[Json], rubric: Rubric, files: FileReaders
+) -> None:
     """An answer gets 0 only if the student wrote nothing anywhere, since any text or file may hold it."""
     answers = locate_answers(cells, rubric)
     submission.written_html = {
-        key: "".join(render_cell(cell, directory) for cell in answers[key]) for key in answers
+        key: "".join(render_cell(cell, files) for cell in answers[key]) for key in answers
     }
     submission.answer_digests = compute_answer_digests(submission.written_html, rubric)
     submission.passages["prose"] = [
         cell["source"][:MAX_TEXT_LENGTH] for key in answers if key for cell in answers[key]
     ]
-    if not answers and not any(name.lower().endswith(DOCUMENT_SUFFIXES) for name in submission.directory):
+    if not answers and not any(name.lower().endswith(DOCUMENT_SUFFIXES) for name in files):
         submission.result.marks |= dict.fromkeys(rubric.written_ids & set(map(get_grade_id, cells)), 0)
 
 

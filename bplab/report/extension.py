@@ -5,9 +5,6 @@ import warnings
 from html.entities import html5
 from typing import Any
 
-from bplab.i18n import _
-
-FIGURE_TYPE = "application/vnd.bplab.figure+json"  # holds a figure's alt text
 TEXT_WIDTH_CM, MAX_IMAGE_HEIGHT_CM = 16.6, 21.0  # on A4 with margins of 2.2 cm
 FIGURE_DPI = 110  # an image's pixels in an inch of paper
 MIN_FONT_SIZE = 7.2  # points on paper: 7, and an allowance for the change of layout that larger text causes
@@ -21,8 +18,8 @@ def load_ipython_extension(shell: Any) -> None:
     formatter.for_type_by_name("matplotlib.figure", "Figure", prepare_figure)
 
 
-def prepare_figure(figure: Any) -> dict[str, Any]:
-    """Enlarge any text that would be under MIN_FONT_SIZE on paper, and return the figure's alt text."""
+def prepare_figure(figure: Any) -> None:
+    """Enlarge any text that would be under MIN_FONT_SIZE on paper."""
     from matplotlib.text import Text
 
     figure.set_dpi(FIGURE_DPI)
@@ -32,21 +29,6 @@ def prepare_figure(figure: Any) -> dict[str, Any]:
     scale = min(1, TEXT_WIDTH_CM / width, MAX_IMAGE_HEIGHT_CM / height)
     for text in figure.findobj(Text):
         text.set_fontsize(max(text.get_fontsize(), MIN_FONT_SIZE / scale))
-    return {FIGURE_TYPE: {"alt": describe_figure(figure)}}
-
-
-def describe_figure(figure: Any) -> str:
-    """Return a figure's titles and axis labels, as a sentence for each distinct Axes."""
-    parts = [figure.get_suptitle()]
-    for ax in figure.axes:
-        title = " ".join([ax.get_title("left"), ax.get_title("center"), ax.get_title("right")]).strip()
-        x, y = ax.get_xlabel(), ax.get_ylabel()
-        labels = _("{y} against {x}").format(y=y, x=x) if x and y else x or y
-        template = _("{title}: {labels}") if title and labels else "{title}{labels}"
-        parts.append(template.format(title=title, labels=labels))
-    distinct_parts = dict.fromkeys(part.rstrip(".。") for part in parts if part)
-    text = " ".join(_("{sentence}.").format(sentence=part) for part in distinct_parts)
-    return re.sub(r"\$(.*?)\$", lambda formula: strip_tex(formula[1]), " ".join(text.split()))
 
 
 def strip_tex(text: str) -> str:

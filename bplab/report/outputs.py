@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from nbconvert.filters import strip_ansi
 
 from bplab.i18n import _
-from bplab.report.extension import FIGURE_TYPE
 from bplab.report.images import SVG_TYPE, create_data_uri
 from bplab.report.sources import Chapter
 
@@ -87,8 +86,7 @@ def _convert_display(data: dict[str, Any], metadata: Any, chapter: Chapter) -> I
         return
     attributes = metadata.get(mime_type, {})
     explorer = data.get(EXPLORER_FRAMES)
-    labels = data.get("text/plain") if explorer else data.get(FIGURE_TYPE, {}).get("alt")
-    alt = attributes.get("alt") or labels or ""
+    alt = data.get("text/plain", "") if explorer else attributes.get("alt", "")
     content = data[mime_type].encode() if mime_type == SVG_TYPE else b64decode(data[mime_type])
     yield ReportOutput(mime_type, create_data_uri(mime_type, content), alt, attributes.get("width"), explorer)
 

@@ -3,7 +3,7 @@
 import json
 import re
 from dataclasses import dataclass, field
-from glob import glob
+from itertools import chain
 from pathlib import Path
 
 import nbformat
@@ -12,7 +12,7 @@ from nbformat import NotebookNode
 from bplab.exercises.source import TEXT_STUB
 from bplab.i18n import LANGUAGES, N_, _, get_language
 from bplab.i18n.notebook_translation import translate_markdown, translate_notebook
-from bplab.utils.files import NOTEBOOKS, list_lab_notebooks
+from bplab.utils.files import NOTEBOOKS, expand_pattern, list_lab_notebooks
 from bplab.utils.notebooks import Json, read_notebook
 
 # Argument of `export`: (the notebook's variable that is its default, its label).
@@ -40,8 +40,6 @@ class Chapter:
     @classmethod
     def read(cls, path: Path) -> "Chapter":
         """Read a notebook without its stored outputs. An original is translated into the current language."""
-        if not path.is_file():
-            raise FileNotFoundError(_("There is no notebook {path}: check its name.").format(path=path))
         notebook = read_notebook(path)
         if is_original(path):
             notebook = json.loads(translate_notebook(json.dumps(notebook), get_language()))
@@ -62,7 +60,7 @@ def is_original(path: Path) -> bool:
 def select_notebooks(arguments: list[Path]) -> list[Path]:
     """Return the notebooks that `arguments` name, once each. A directory stands for its notebooks 1 to 4."""
     paths = []
-    for path in arguments or [Path()]:
+    for path in chain.from_iterable(map(expand_pattern, arguments or [Path()])):
         if path.is_dir():
             copies = {original: path / original.name for original in list_lab_notebooks()}
             selected = [copy if copy.exists() else original for original, copy in copies.items()]
@@ -70,8 +68,8 @@ def select_notebooks(arguments: list[Path]) -> list[Path]:
                 message = _("{path} holds no copy of notebooks 1 to 4: name the notebooks themselves.")
                 raise ValueError(message.format(path=path))
             paths += selected
-        else:  # Windows leaves a pattern such as *.ipynb to the program
-            paths += [path] if path.exists() else sorted(map(Path, glob(str(path)))) or [path]
+        else:
+            paths.append(path)
     return list({path.resolve(): path for path in paths}.values())
 
 

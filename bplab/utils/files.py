@@ -1,5 +1,6 @@
 """Where the bundled files are, and how a result is written without risk to an earlier one."""
 
+import glob
 import os
 from pathlib import Path
 from uuid import uuid4
@@ -21,6 +22,25 @@ def list_lab_notebooks() -> list[Path]:
 def mathjax() -> str:
     """Return the script that typesets a page's formulas with no network."""
     return (_PACKAGE / "static" / "mathjax" / "tex-svg-full.js").read_text(encoding="utf-8")
+
+
+def expand_pattern(pattern: Path) -> list[Path]:
+    """Return the paths that a command-line argument names. Windows shells leave wildcards to the program."""
+    if os.path.exists(pattern := pattern.expanduser()):
+        return [pattern]
+    if matches := glob.glob(str(pattern).replace("[", "[[]"), recursive=True):
+        return sorted(map(Path, matches))
+    raise FileNotFoundError(_("No file or directory matches {path}: check its name.").format(path=pattern))
+
+
+def check_file_is_writable(path: Path) -> None:
+    """Raise PermissionError if `path` exists and cannot be written, as while Word or Excel has it open."""
+    try:
+        if path.exists():
+            path.open("r+b").close()
+    except PermissionError:
+        message = _("{path} is read-only or open in another program: close it, and try again.")
+        raise PermissionError(message.format(path=path)) from None
 
 
 def write_atomically(path: str | os.PathLike[str], text: str | bytes, encoding: str = "utf-8") -> None:

@@ -17,8 +17,12 @@ def read_notebook(path: Path, display_name: str = "") -> Json:
     if path.stat().st_size > MAX_NOTEBOOK_BYTES:
         message = _("{name} is over {limit} MB: clear its outputs and save it again.")
         raise ValueError(message.format(name=name, limit=MAX_NOTEBOOK_BYTES // 10**6))
+    return parse_notebook(path.read_bytes(), name)
+
+
+def parse_notebook(content: bytes, name: str) -> Json:
     try:
-        notebook = json.loads(path.read_bytes())
+        notebook = json.loads(content)
         notebook["metadata"] = dict(notebook.get("metadata", {}))
         for cell in notebook["cells"]:
             cell["source"] = "".join(cell["source"]).replace("\r\n", "\n")

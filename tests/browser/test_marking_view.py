@@ -3,7 +3,6 @@
 import base64
 import io
 import shutil
-from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -17,7 +16,6 @@ from bplab.grading.autograder.marking import AutogradeResult
 from bplab.grading.autograder.process import Limits
 from bplab.grading.reports import find_identity
 from bplab.grading.rubric import Rubric
-from bplab.utils.notebooks import read_notebook
 
 MARKUP = """<img src="http://127.0.0.1:9/a.png" onerror="window.ran = 1"> [link](http://127.0.0.1:9/)
 
@@ -34,8 +32,8 @@ class IdentityAutograder:
     def __init__(self):
         self.rubric = Rubric()
 
-    def mark_notebook(self, path, directory, student_id):
-        own_id, name = find_identity("\n".join(cell["source"] for cell in read_notebook(path)["cells"]))
+    def mark_notebook(self, notebook, path, files, student_id):
+        own_id, name = find_identity("\n".join(cell["source"] for cell in notebook["cells"]))
         result = AutogradeResult(own_id or student_id, name, True, {"1-slope": 0})
         result.reported_values = {"my_epochs": f"(31, {own_id})"}
         result.review_reasons = {"1-slope": "no torch"} if own_id == "1002" else {}
@@ -51,7 +49,7 @@ def graded_class(tmp_path_factory):
         monkeypatch.chdir(directory)
         monkeypatch.setenv("JUPYTER_SERVER_URL", "running")
         autograder = IdentityAutograder()
-        monkeypatch.setattr("bplab.grading.pipeline.Autograder", lambda *_: nullcontext(autograder))
+        monkeypatch.setattr("bplab.grading.pipeline.Autograder", lambda *_: autograder)
         for number in range(1001, 1121):
             prose = rf"Answer {number}: $\frac{{1}}{{2}}$ {image} {MARKUP}"
             submit(f"class/{number - 1000}.ipynb", "" if number == 1120 else str(number), "", prose)

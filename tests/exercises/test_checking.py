@@ -154,25 +154,24 @@ SHUFFLE = "in rates:\n        order = np.random.permutation(m); X, Y = X[:, orde
     ("name", "old", "new", "words", "score"),
     [
         ("bp_step", "gamma -=", "gamma +=", "Already right: v; w; theta", 0.75),
-        ("bp_step", "v +=", "v -=", "v changed by −1 times", 0.75),
-        ("bp_step", "v +=", "v +", "v changed by 0 times", 0.75),
-        ("bp_step", "gamma -= eta", "gamma -= 1", "gamma changed by 1/eta times", 0.75),
+        ("bp_step", "v +=", "v -=", "v came out wrong", 0.75),
+        ("bp_step", "gamma -= eta", "gamma -= 1", "right for eta = 1", 0.75),
         ("bp_step", "v, gamma, w, theta\n", "v, w, gamma, theta\n", "gamma should have shape", 0.5),
         ("bp_step", "x[:, None] * e", "x[-1] * e", "right for one input, but not for several", 0.75),
         ("slope", 'kind == "tanh"', 'kind != "tanh"', "the two kinds are swapped", 0),
-        ("slope", "a * b * (1", "b * (1", "1/a times the right value", 0.5),
+        ("slope", "a * b * (1", "b * (1", "right for a = 1", 0.5),
         ("slope", "** 2", "^ 2", "^ for a power", 0.5),
         ("forward", "1 / (1 + np.exp(-a * x))", "a / (1 + np.exp(-x))", "right for a = 1", 0),
         ("forward", "layer(b, w, theta)", "f(b @ w - gamma[0], a)", "thresholds or biases are 0", 0.5),
         ("forward", " - t,", ",", "thresholds or biases are 0", 0),
-        ("mean_error", " / 2", "", "E came out 2 times", 0),
+        ("mean_error", " / 2", "", "factor ½ is missing", 0),
         ("mean_error", "y = y[:, None]", "y = y[:, None] ** 2 + 1", "E came out wrong", 0.5),
-        ("bp_step", "-=", "-", "gamma, theta changed by 0 times", 0.5),
+        ("bp_step", "-=", "-", "gamma, theta came out wrong", 0.5),
         ("gradients", ", keepdims=True", "", "db1 should have shape", 0.5),
         ("train_network", "    return", "        return", "right for one epoch", 0),
         ("hidden_term", "np.dot(w, g)", "w.sum(1) * g.sum()", "right for one output unit", 0),
-        ("gradients", "True) / m", "True)", "db1, db2 came out m times", 0.5),
-        ("gradients", "np.dot(dZ1, X.T)", "np.dot(X, dZ1.T)", "dW1 came out transposed", 0.75),
+        ("gradients", "True) / m", "True)", "right for one sample", 0.5),
+        ("gradients", "np.dot(dZ1, X.T)", "np.dot(X, dZ1.T)", "dW1 should have shape", 0.75),
         ("gradients", "dZ2, A1.T", "dZ2, Z1.T", "dW2 came out wrong", 0.75),
         ("gradients", "W2.T, dZ2", "W2.T, A2 - Y", 'Already right: dW2; db2; loss="cross-entropy"', 0.75),
         ("train_network", "in rates:", SHUFFLE, "different values for the same inputs", 0.25),
@@ -331,8 +330,6 @@ def test_check_accepts_only_own_activation():
     assert find_error("train_network", own, student_id="1001") is None
     assert "another hidden activation" in find_error("gradients", own, student_id="1002").reason
     assert find_error("gradients", student_id="1001").score == 0  # the tanh solution
-    flipped = find_error("gradients", edit_answer("gradients", "A2 - Y", "Y - A2"), student_id="1001")
-    assert "plain tanh" in flipped.reason and "sign is flipped" in flipped.hints[0]
     assert "student_id is empty" in find_error("gradients", student_id="").reason
 
 

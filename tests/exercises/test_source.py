@@ -117,7 +117,7 @@ def test_handout_checks_edited_solutions_as_edited(tmp_path):
     with pytest.raises(IncorrectAnswerError):
         run_check("6-annealing", RIGHT["annealed_rates"])
     run_check("5-matrix", write_gradients("1001").replace(".T) / m", ".T)"))
-    with pytest.raises(IncorrectAnswerError, match="dW1, dW2 came out 1/m times"):
+    with pytest.raises(IncorrectAnswerError, match="dW1, dW2 came out wrong"):
         run_check("5-matrix", write_gradients("1001"))
     assert find_cell(notebook, "4-step")["source"] == ['check("bp_step")']
 

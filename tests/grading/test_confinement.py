@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from students import EXPERIMENT, answer_handout, save_notebook
+from students import EXPERIMENT, answer_handout, mark_saved_notebook, save_notebook
 
 from bplab.grading.autograder.marking import Autograder
 from bplab.grading.autograder.process import Limits
@@ -53,14 +53,12 @@ def probe(tmp_path, monkeypatch):
     assert {path.name: path.read_bytes() for path in private.iterdir()} == {"marks.txt": b"secret"}
 
 
-@pytest.mark.parametrize("use_fork", [True, False] if sys.platform == "linux" else [False])
-def test_autograder_confines_submission(use_fork, probe, tmp_path, monkeypatch):
-    monkeypatch.setattr("bplab.grading.autograder.process.USE_FORK", use_fork)
+def test_autograder_confines_submission(probe, tmp_path):
     identity = f"{probe}\nstudent_id, student_name = '1001', ' '.join(allowed)"
     notebook = answer_handout("1001", my_epochs=EXPERIMENT)
     notebook["cells"][1]["source"] = identity
-    with Autograder(Rubric(), Limits(10, 1000)) as autograder:
-        result = autograder.mark_notebook(save_notebook(notebook, tmp_path / "a.ipynb"))
+    autograder = Autograder(Rubric(), Limits(10, 1000))
+    result = mark_saved_notebook(autograder, save_notebook(notebook, tmp_path / "a.ipynb"))
     assert (result.name, sum(result.marks.values())) == ("scratch", 88)
 
 

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import tempfile
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 from unittest.mock import patch
 
@@ -40,10 +40,8 @@ class LiteralAutograder:
     def __init__(self, rubric):
         self.rubric = rubric
 
-    def mark_notebook(self, path, directory, student_id):
-        own_id, mark = re.search(
-            r"student_id = '(\d+)'.*mark = (\d)", path.read_text(encoding="utf-8")
-        ).groups()
+    def mark_notebook(self, notebook, path, files, student_id):
+        own_id, mark = re.search(r"student_id = '(\d+)'.*mark = (\d)", files[path]().decode()).groups()
         return AutogradeResult(own_id, NAMES[own_id], marks={"1-slope": int(mark)}, problems=["η½ 提示"])
 
 
@@ -163,9 +161,7 @@ def test_gradebook_never_loses_or_moves_an_entry(tmp_path, monkeypatch):
     monkeypatch.setattr(TermMachine, "root", tmp_path, raising=False)
     monkeypatch.setattr("bplab.grading.pipeline.Rubric", lambda: rubric)
     monkeypatch.setattr("bplab.grading.pages.find_similar_pairs", lambda students, rubric: {})
-    monkeypatch.setattr(
-        "bplab.grading.pipeline.Autograder", lambda *_: nullcontext(LiteralAutograder(rubric))
-    )
+    monkeypatch.setattr("bplab.grading.pipeline.Autograder", lambda *_: LiteralAutograder(rubric))
     options = settings(
         max_examples=20, stateful_step_count=20, deadline=None, derandomize=True, database=None
     )

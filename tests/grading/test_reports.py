@@ -53,7 +53,8 @@ def test_grade_reads_and_shows_an_exported_report(suffix):
         typst.compile(source, output=path, font_paths=[str(Path(FONT_PATH).parent)], ignore_system_fonts=True)
     row = grade(path, *write_roster())[1]
     assert row["notes"].startswith("unanswered or missing in the report: 实验总结; report: to be marked")
-    assert ("我的分析" if suffix == "docx" else "data:image/jpeg") in render_document(path, Path())
+    html = render_document(path.name, {path.name: path.read_bytes})
+    assert ("我的分析" if suffix == "docx" else "data:image/jpeg") in html
 
 
 def test_grade_flags_ten_identical_reports_but_not_the_template():

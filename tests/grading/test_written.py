@@ -11,7 +11,7 @@ from students import answer_handout, create_cell, find_cell, save_notebook
 from bplab.exercises import handout
 from bplab.exercises.source import DATA_DIRECTORY
 from bplab.grading.records import Submission
-from bplab.grading.rendering import typeset_formulas
+from bplab.grading.rendering import MAX_TEXT_LENGTH, typeset_formulas
 from bplab.grading.rubric import Rubric
 from bplab.grading.written import add_written_answers
 from bplab.i18n import use_language
@@ -28,11 +28,11 @@ def rubric():
 
 @pytest.fixture
 def mark_written(rubric, tmp_path):
-    def mark_notebook(notebook, file_names=()):
+    def mark_notebook(notebook, files=()):
         """Return the mark and the HTML of the derivation."""
         cells = read_notebook(save_notebook(notebook, tmp_path / "a.ipynb"))["cells"]
-        submission = Submission("a.ipynb", directory=dict.fromkeys(file_names, ""))
-        add_written_answers(submission, cells, rubric, tmp_path)
+        submission = Submission("a.ipynb")
+        add_written_answers(submission, cells, rubric, dict(files))
         return submission.result.marks.get(ITEM), submission.written_html.get(ITEM, "")
 
     return mark_notebook
@@ -41,7 +41,7 @@ def mark_written(rubric, tmp_path):
 def test_written_answer_gets_0_only_in_blank_notebook(mark_written):
     assert mark_written(answer_handout()) == (0, "")
     assert mark_written(answer_handout(**{"10b-discussion": "(a) and (b) together"})) == (None, "")
-    assert mark_written(answer_handout(), ["derivation.pdf"]) == (None, "")
+    assert mark_written(answer_handout(), {"derivation.pdf": bytes}) == (None, "")
     notebook = answer_handout()
     assert mark_written(notebook | {"cells": [create_cell("Above.", "markdown"), *notebook["cells"]]}) == (
         None,
@@ -75,10 +75,17 @@ def test_written_answer_shows_formulas_and_images_but_no_script(mark_written, tm
     text = "$g_j < 1$ ![](attachment:a.png) ![](img/photo.png) ![](C:/gone.png)<script>alert(1)</script>"
     notebook = answer_handout(**{ITEM: text})
     find_cell(notebook, ITEM)["attachments"] = {"a.png": {"image/png": pasted}}
-    _, html = mark_written(notebook)
+    _, html = mark_written(notebook, {"lab/Photo.png": (tmp_path / "photo.png").read_bytes})
     assert r'<span class="math">\(g_j &lt; 1\)</span>' in html and "<script" not in html
     assert f"data:image/png;base64,{pasted}" in html and "data:image/jpeg" in html
     assert "gone.png was not handed in" in html
+
+
+def test_written_answer_keeps_text_after_a_long_inline_image(mark_written):
+    Image.effect_noise((200, 200), 90).save(buffer := io.BytesIO(), "PNG")
+    uri = f"data:image/png;base64,{base64.b64encode(buffer.getvalue()).decode()}"
+    _, html = mark_written(answer_handout(**{ITEM: f"![]({uri}) The end."}))
+    assert len(uri) > MAX_TEXT_LENGTH and uri in html and "The end." in html
 
 
 def test_written_answer_is_blank_in_every_edition_of_the_handout(mark_written):

@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import docx
 import pandas as pd
 import psutil
+import pypandoc
 import pytest
 from bs4 import BeautifulSoup
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
@@ -19,7 +20,6 @@ from report_builders import save_notebook, select_text
 from bplab.cli import main
 from bplab.i18n import LANGUAGE_FILE
 from bplab.report import sources
-from bplab.report.writers import pandoc
 
 WRITE_PID = "import os, pathlib, time\npathlib.Path('pid').write_text(str(os.getpid()))"
 
@@ -55,7 +55,7 @@ def test_select_notebooks_prefers_copies_and_omits_the_exercises(originals, tmp_
         (["a.ipynb", "--out", "."], "must be a .html, .docx or .pdf file"),
         (["a.ipynb", "--out", "no/report.html"], "create that directory"),
         (["a.ipynb", "--out", "report.pdf"], 'pip install "bplab[export]"'),
-        (["a.ipynb", "b.ipynb"], "There is no notebook b.ipynb"),
+        (["a.ipynb", "b.ipynb"], "No file or directory matches b.ipynb"),
         (["a.ipynb", "mine.html"], "mine.html"),
     ],
 )
@@ -103,27 +103,31 @@ def test_report_runs_once_for_several_outputs(tmp_path, monkeypatch):
 @pytest.fixture
 def broken_pandoc(tmp_path, monkeypatch):
     """Replace the bundled pandoc by a program that cannot start. Return the directory of the real one."""
-    real_directory = Path(pandoc.find_pandoc()).parent
+    real_program = Path(pypandoc.get_pandoc_path())
     (tmp_path / "files").mkdir()
-    program = tmp_path / "files" / Path(pandoc.find_pandoc()).name
+    program = tmp_path / "files" / real_program.name
     program.write_bytes(b"\0 machine code for another processor")
     program.chmod(0o755)
-    monkeypatch.setattr(pandoc, "files", lambda package: tmp_path)
-    pandoc.find_pandoc.cache_clear()
-    yield real_directory
-    pandoc.find_pandoc.cache_clear()
+    monkeypatch.setattr(pypandoc, "__file__", str(tmp_path / "__init__.py"))
+    pypandoc.clean_pandocpath_cache()
+    yield real_program.parent
+    pypandoc.clean_pandocpath_cache()
 
 
-def test_find_pandoc_falls_back_to_the_path(broken_pandoc, monkeypatch):
+@pytest.mark.notebook
+def test_report_falls_back_to_pandoc_on_the_path(broken_pandoc, tmp_path, monkeypatch, caplog):
     monkeypatch.setenv("PATH", str(broken_pandoc))
-    assert Path(pandoc.find_pandoc()).parent == broken_pandoc
+    notebook = save_notebook(tmp_path / "a.ipynb", new_code_cell("6 * 7"))
+    assert main(["report", notebook, "--out", str(tmp_path / "a.docx")]) == 0
+    assert "42" in [paragraph.text for paragraph in docx.Document(tmp_path / "a.docx").paragraphs]
+    assert "Traceback" not in caplog.text
 
 
 def test_report_probes_pandoc_before_running(broken_pandoc, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("PATH", str(tmp_path))
     notebook = save_notebook(tmp_path / "a.ipynb", new_code_cell("open('ran', 'w')"))
     assert main(["report", notebook, "--out", str(tmp_path / "a.docx")]) == 1
-    assert "pandoc.org" in capsys.readouterr().err and not (tmp_path / "ran").exists()
+    assert "install pandoc" in capsys.readouterr().err and not (tmp_path / "ran").exists()
 
 
 @pytest.mark.notebook
@@ -221,8 +225,8 @@ class TestStudentReport:
         assert printed == ["beside", "UserWarning: careful", "a = 3", "twice 6", "the end"]
         assert directory.name not in str(soup)
 
-    def test_alt_text_comes_from_axis_labels(self, student_report):
-        assert [image["alt"] for image in student_report[0].select("img")] == ["error against epoch."]
+    def test_figure_without_a_caption_is_numbered(self, student_report):
+        assert select_text(student_report[0], "figure:has(img) figcaption") == ["Figure 1."]
 
     def test_wrong_and_missing_answers_are_shown(self, student_report):
         wrong, missing = select_text(student_report[0], "pre.error")

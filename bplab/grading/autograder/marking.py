@@ -2,10 +2,10 @@
 
 import builtins
 import re
+import threading
 from collections import Counter
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,10 @@ import bplab
 from bplab.exercises import experiment
 from bplab.exercises.checking import check_answer
 from bplab.exercises.errors import CallError, IncorrectAnswerError
-from bplab.exercises.source import CHECK_CALL, get_format, get_grade_id, is_demo_cell, read_notebook
+from bplab.exercises.source import CHECK_CALL, Json, get_format, get_grade_id, is_demo_cell
 from bplab.exercises.variants import normalize_id
-from bplab.grading.autograder.process import Launcher, Limits
-from bplab.grading.autograder.session import CodeCell, Session
+from bplab.grading.autograder.process import Limits
+from bplab.grading.autograder.session import CodeCell, FileReaders, Session
 from bplab.grading.rubric import Item, Rubric
 from bplab.i18n import _
 
@@ -39,36 +39,39 @@ class AutogradeResult:
     reported_values: dict[str, str] = field(default_factory=dict)  # the numbers of exercise 9
 
 
-class Autograder(Launcher):
-    """Marks notebooks in its workers, from any number of threads. Use it as a context manager."""
+@dataclass
+class Autograder:
+    """Marks notebooks, from any number of threads."""
 
-    def __init__(self, rubric: Rubric, limits: Limits):
-        super().__init__(limits)
-        self.rubric = rubric
+    rubric: Rubric
+    limits: Limits
+    interrupt_event: threading.Event = field(default_factory=threading.Event)  # stops every worker
+    confinement_levels: set[str] = field(default_factory=set)
 
     def mark_notebook(
-        self, path: Path, student_directory: Path | None = None, student_id: str = ""
+        self, notebook: Json, path: str, files: FileReaders, student_id: str
     ) -> AutogradeResult:
-        """Run the notebook at `path` in a copy of `student_directory`, which holds it.
+        """Run `notebook` in a copy of the student's `files`, among which it has this `path`.
 
         `student_id` is used if the notebook sets none. Otherwise its own id selects its variant, since that
         is the one that the student was shown.
         """
-        notebook = read_notebook(path)
         cells, demo_cells = self._select_cells(notebook["cells"])
         code = "\n".join(cell.source for cell in cells)
         if len(CHECK_CALL.sub("", code)) > MAX_CODE_LENGTH:
             message = _("{name} has over {limit:,} characters of code: remove pasted data.")
-            raise ValueError(message.format(name=path.name, limit=MAX_CODE_LENGTH))
+            raise ValueError(message.format(name=path, limit=MAX_CODE_LENGTH))
         has_own_variant = get_format(notebook) > 1 or any(call["id"] for call in CHECK_CALL.finditer(code))
-        with closing(Session(self, path, student_directory, student_id)) as session:
+        session = Session(self.limits, self.interrupt_event, files, path, student_id)
+        with closing(session):
             marker = Marker(session, self.rubric, AutogradeResult(has_own_variant=has_own_variant))
             marker.run_cells(cells)
             if names := session.undefined_names:
                 # A cell needs a name from further down or from a demonstration, which a second run provides.
                 needed_cells = [cell for cell in demo_cells if names & set(re.findall(r"\w+", cell.source))]
                 marker.run_cells(sorted(cells + needed_cells))
-            return marker.complete_result()
+        self.confinement_levels.add(session.confinement_level)
+        return marker.complete_result()
 
     def _select_cells(self, notebook_cells: list[dict]) -> tuple[list[CodeCell], list[CodeCell]]:
         """Return the cells to run, after any given code that the student deleted, and the demonstrations."""

@@ -1,17 +1,14 @@
-"""Start workers, and exchange messages with one under a time limit and a memory limit."""
+"""Start a worker, and exchange messages with it under a time limit and a memory limit."""
 
 import os
-import queue
-import socket
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import IO
 
 import psutil
 
@@ -21,7 +18,6 @@ from bplab.exercises.values import dump_json, load_json
 from bplab.i18n import LANGUAGE_VARIABLE, _, get_language
 
 WORKER_MODULE = "bplab.grading.autograder.worker"
-USE_FORK = sys.platform == "linux"  # forking is unsafe on macOS, and missing on Windows
 MAX_MESSAGE_BYTES = 1_000_000
 POLL_SECONDS = 0.05
 WALL_CLOCK_FACTOR = 5  # a busy machine stretches wall-clock time, but CPU time misses code that waits
@@ -42,76 +38,42 @@ class Limits:
     megabytes: float  # above what the worker holds before the first cell
 
 
-class Launcher(AbstractContextManager):
-    """Creates workers: as forks of a server that has loaded the libraries, or else as new interpreters."""
-
-    def __init__(self, limits: Limits):
-        self.limits = limits
-        self.directory = tempfile.TemporaryDirectory(prefix="bplab-", ignore_cleanup_errors=True)
-        self.confinement_levels: set[str] = set()
-        self.interrupt_event = threading.Event()
-        self.environment = {
-            **{name: os.environ[name] for name in INHERITED_VARIABLES if name in os.environ},
-            **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1"),
-            **dict.fromkeys(["PYTHONHASHSEED", "PYTHONUTF8", "TQDM_DISABLE", GRADER_VARIABLE], "1"),
-            "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
-            "PYTHONBREAKPOINT": "0",
-            "MPLBACKEND": "agg",
-            LANGUAGE_VARIABLE: get_language(),
-        }
-        self.server: subprocess.Popen | None = None
-        if USE_FORK:
-            self.control, server_end = socket.socketpair()
-            with server_end:
-                self.server = self._start_python(["serve"], server_end.fileno(), subprocess.DEVNULL)
-
-    def __exit__(self, *exception: object) -> None:
-        if self.server:
-            self.control.close()
-            self.server.kill()
-            self.server.wait()
-        self.directory.cleanup()
-
-    def launch_worker(self) -> tuple[IO[bytes], IO[bytes], subprocess.Popen | None]:
-        """Return the pipes to and from a new worker, and its process if it is a child of this one."""
-        worker_input, requests = os.pipe()
-        replies, worker_output = os.pipe()
-        child = None
-        if sys.platform != "win32" and self.server:
-            with suppress(OSError):  # a dead server shows as a worker that does not start
-                socket.send_fds(self.control, [b"1"], [worker_input, worker_output])
-        else:
-            child = self._start_python([], worker_input, worker_output)
-        os.close(worker_input)
-        os.close(worker_output)
-        return os.fdopen(requests, "wb"), os.fdopen(replies, "rb"), child
-
-    def _start_python(self, arguments: list[str], stdin: int, stdout: int) -> subprocess.Popen:
-        return subprocess.Popen(  # it reports a failed start on stderr, which it drops before the first cell
-            [sys.executable, "-P", "-m", WORKER_MODULE, *arguments],
-            cwd=self.directory.name,
-            env=self.environment,
-            stdin=stdin,
-            stdout=stdout,
-            start_new_session=True,
-        )
+def create_environment() -> dict[str, str]:
+    return {
+        **{name: os.environ[name] for name in INHERITED_VARIABLES if name in os.environ},
+        **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1"),
+        **dict.fromkeys(["PYTHONHASHSEED", "PYTHONUTF8", "TQDM_DISABLE", GRADER_VARIABLE], "1"),
+        "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
+        "PYTHONBREAKPOINT": "0",
+        "MPLBACKEND": "agg",
+        LANGUAGE_VARIABLE: get_language(),
+    }
 
 
 class WorkerProcess:
-    """The grader's end of one worker."""
+    """The grader's end of a new worker, which takes `arguments` and may write only in `scratch_directory`."""
 
-    def __init__(self, launcher: Launcher, start_message: list):
-        self.launcher = launcher
-        self.limits = launcher.limits
-        self.requests, self.replies, self.child = launcher.launch_worker()
+    def __init__(
+        self, limits: Limits, interrupt_event: threading.Event, scratch_directory: str, arguments: list[str]
+    ):
+        self.limits, self.interrupt_event = limits, interrupt_event
+        self.child = subprocess.Popen(  # it reports a failed start on stderr, which it closes afterwards
+            [sys.executable, "-P", "-m", WORKER_MODULE, *arguments],
+            cwd=scratch_directory,
+            env=create_environment(),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,
+        )
+        assert self.child.stdin and self.child.stdout
+        self.requests, self.replies = self.child.stdin, self.child.stdout
         try:
-            self._send_message(start_message)
-            _ready, pid, confinement_level = load_json(self.replies.readline())
-        except (OSError, ValueError):  # no student is to blame for this
+            pid, self.confinement_level = load_json(self.replies.readline())
+        except ValueError:  # no student is to blame for this
             raise OSError(_("The Python that runs the answers did not start: reinstall bplab.")) from None
-        launcher.confinement_levels.add(confinement_level)
-        self.process = psutil.Process(pid)
-        self.max_megabytes = self._measure_usage()[1] + self.limits.megabytes
+        self.process = psutil.Process(pid)  # in a virtual environment on Windows, `child` only launches it
+        self.max_megabytes = self._measure_usage()[1] + limits.megabytes
+        self.executor = ThreadPoolExecutor(1)  # a pipe has no timeout, so this thread waits on it
         self.start_timer()
 
     def start_timer(self) -> None:
@@ -120,54 +82,41 @@ class WorkerProcess:
 
     def send_request(self, request: list, handle_callback: Callable[..., list]) -> list:
         """Return the reply. `handle_callback` answers each call that the worker makes before it."""
-        replies: queue.SimpleQueue[list | str] = queue.SimpleQueue()
         too_long, crashed = _("it returned far too much"), _("it crashed Python")
 
-        def exchange_messages() -> None:
+        def exchange_messages() -> list:
             line = b""
             try:
                 self._send_message(request)
                 while (message := load_json(line := self.replies.readline(MAX_MESSAGE_BYTES)))[0] == "call":
                     self._send_message(handle_callback(*message[1:]))
-                replies.put(list(message))
+                return list(message)
             except Exception:  # a closed pipe, or a line that is not a message
-                replies.put(too_long if len(line) == MAX_MESSAGE_BYTES else crashed)
+                raise WorkerStoppedError(too_long if len(line) == MAX_MESSAGE_BYTES else crashed) from None
 
-        threading.Thread(target=exchange_messages, daemon=True).start()
-        reply: list | str = ""
-        while not reply:
-            try:
-                reply = replies.get(timeout=POLL_SECONDS)
-            except queue.Empty:
-                reply = self._describe_exceeded_limit()
-        if isinstance(reply, str):
-            raise WorkerStoppedError(reply)
-        return reply
+        reply = self.executor.submit(exchange_messages)
+        while not wait([reply], POLL_SECONDS).done:
+            self._check_limits()
+        return reply.result()
 
     def close(self) -> None:
-        with suppress(psutil.Error):
-            for process in [*self.process.children(recursive=True), self.process]:
+        with suppress(OSError, psutil.Error), self.child:  # this closes the pipes, and waits for the exit
+            for process in [self.process, *self.process.children(recursive=True)]:
                 process.kill()
-        if self.child:
-            self.child.kill()
-            self.child.wait()
-        for pipe in (self.requests, self.replies):
-            with suppress(OSError):
-                pipe.close()
 
     def _send_message(self, message: list) -> None:
         self.requests.write(dump_json(message).encode() + b"\n")
         self.requests.flush()
 
-    def _describe_exceeded_limit(self) -> str:
+    def _check_limits(self) -> None:
         seconds, megabytes = self._measure_usage()
         if megabytes > self.max_megabytes:
-            return _("it used more than {limit:g} MB of memory").format(limit=self.limits.megabytes)
+            message = _("it used more than {limit:g} MB of memory")
+            raise WorkerStoppedError(message.format(limit=self.limits.megabytes))
         is_late = seconds > self.cpu_deadline or time.monotonic() > self.wall_deadline
-        if is_late or self.launcher.interrupt_event.is_set():
+        if is_late or self.interrupt_event.is_set():
             message = _("it ran out of time ({limit:g} s), perhaps in an endless loop")
-            return message.format(limit=self.limits.seconds)
-        return ""
+            raise WorkerStoppedError(message.format(limit=self.limits.seconds))
 
     def _measure_usage(self) -> tuple[float, float]:
         """Return the worker's CPU seconds and resident megabytes. It is not allowed child processes."""

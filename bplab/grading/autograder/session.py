@@ -3,7 +3,9 @@
 import ast
 import shutil
 import tempfile
+import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,12 +16,14 @@ from IPython.core.inputtransformer2 import TransformerManager
 from bplab.exercises.answers import StandIns
 from bplab.exercises.errors import CallError, IncorrectAnswerError
 from bplab.exercises.values import normalize_value
-from bplab.grading.autograder.process import Launcher, WorkerProcess, WorkerStoppedError
+from bplab.grading.autograder.process import Limits, WorkerProcess, WorkerStoppedError
 from bplab.i18n import _
 
 NOTEBOOK_TIMEOUT_FACTOR = 60  # a whole notebook's wall-clock time, as a multiple of `Limits.seconds`
 STARTUP_SECONDS = 60  # the first worker may have to compile the engine
 MAX_TEXT_LENGTH = 500
+
+FileReaders = dict[str, Callable[[], bytes]]  # of a student's files, by relative path
 
 
 class CodeCell(NamedTuple):
@@ -32,12 +36,14 @@ class CodeCell(NamedTuple):
 class Session:
     """The `Answers` of one submission. Its worker runs in a copy of the student's directory."""
 
-    launcher: Launcher
-    notebook_path: Path
-    student_directory: Path | None
+    limits: Limits
+    interrupt_event: threading.Event
+    files: FileReaders
+    notebook_path: str  # among `files`
     default_id: str
     worker: WorkerProcess | None = None
     scratch_directory: str = ""
+    confinement_level: str = ""
     history: list[CodeCell] = field(default_factory=list)  # the statements that have run
     errors: dict[CodeCell, str] = field(default_factory=dict)  # each statement's first error
     undefined_names: set[str] = field(default_factory=set)
@@ -46,18 +52,18 @@ class Session:
     check_failure: str = ""
 
     def __post_init__(self) -> None:
-        timeout = NOTEBOOK_TIMEOUT_FACTOR * self.launcher.limits.seconds + STARTUP_SECONDS
+        timeout = NOTEBOOK_TIMEOUT_FACTOR * self.limits.seconds + STARTUP_SECONDS
         self.deadline = time.monotonic() + timeout
 
     def close(self) -> None:
         if self.worker:
             self.worker.close()
-            shutil.rmtree(self.scratch_directory, ignore_errors=True)
+        shutil.rmtree(self.scratch_directory, ignore_errors=True)
         self.worker = None
 
     @property
     def is_expired(self) -> bool:
-        return self.launcher.interrupt_event.is_set() or time.monotonic() > self.deadline
+        return self.interrupt_event.is_set() or time.monotonic() > self.deadline
 
     def run_cell(self, cell: CodeCell) -> None:
         """Run one top-level statement at a time, so that an error loses only that statement."""
@@ -115,24 +121,23 @@ class Session:
     def _restore_worker(self) -> WorkerProcess | None:
         """Return a worker that has run the cells so far, or None if the notebook's time is over."""
         while not self.worker and not self.is_expired:
-            self.scratch_directory = tempfile.mkdtemp(dir=self.launcher.directory.name)
-            start_message = [self.scratch_directory, self._copy_student_directory(), self.default_id]
-            worker = self.worker = WorkerProcess(self.launcher, start_message)
+            self.scratch_directory = tempfile.mkdtemp(prefix="bplab-")
+            arguments = [self._write_files(), self.default_id]
+            worker = WorkerProcess(self.limits, self.interrupt_event, self.scratch_directory, arguments)
+            self.worker, self.confinement_level = worker, worker.confinement_level
             for statement in list(self.history):
                 self._run_statement(statement)
             worker.start_timer()
         return self.worker
 
-    def _copy_student_directory(self) -> str:
-        """Copy it without hidden entries, such as .venv. Return where the notebook would be."""
-        target = Path(self.scratch_directory, "work")
-        if self.student_directory:
-            with suppress(shutil.Error):  # a file that cannot be copied is missing, like any other
-                hidden = shutil.ignore_patterns(".*")
-                shutil.copytree(self.student_directory, target, symlinks=True, ignore=hidden)
-            target /= self.notebook_path.parent.relative_to(self.student_directory)
-        target.mkdir(parents=True, exist_ok=True)
-        return str(target)
+    def _write_files(self) -> str:
+        """Write the student's files below the scratch directory, and return the notebook's directory."""
+        root = Path(self.scratch_directory, "work")
+        for name, read_file in self.files.items():
+            with suppress(OSError):  # a zip may use one name for a file and for a directory
+                (root / name).parent.mkdir(parents=True, exist_ok=True)
+                (root / name).write_bytes(read_file())
+        return str((root / self.notebook_path).parent)
 
     def _run_statement(self, statement: CodeCell) -> None:
         if self.is_expired or not self.worker:

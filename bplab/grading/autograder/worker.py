@@ -1,15 +1,11 @@
 """The process that runs one student's cells in IPython. It returns values, and never sees a mark.
 
-Each message is one line of JSON: a list of its type and its arguments. With the argument `serve`, the process
-loads the libraries once and forks a worker for each pair of pipes that it is sent.
+Each message is one line of JSON: a list of its type and its arguments.
 """
 
-import gc
 import os
 import queue
 import random
-import signal
-import socket
 import sys
 import tempfile
 import threading
@@ -32,11 +28,12 @@ from bplab.grading.autograder.confinement import confine_process
 class Worker(InteractiveShell):
     """An IPython shell that answers the grader's requests. It shows nothing."""
 
-    def serve_requests(self, input_descriptor: int, output_descriptor: int) -> None:
-        requests = os.fdopen(input_descriptor, "rb")
-        self.replies = os.fdopen(output_descriptor, "wb")
+    def serve_requests(self, notebook_directory: str, default_id: str) -> None:
+        requests = os.fdopen(os.dup(0), "rb")
+        self.replies = os.fdopen(os.dup(1), "wb")
         self.lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        scratch_directory, notebook_directory, self.default_id = load_json(requests.readline())
+        self.default_id = default_id
+        scratch_directory = os.getcwd()
         os.chdir(notebook_directory)
         sys.path.append(notebook_directory)
         os.environ.update(dict.fromkeys(["HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"], scratch_directory))
@@ -55,7 +52,7 @@ class Worker(InteractiveShell):
             os._exit(0)  # the grader has gone, so even an endless loop must end
 
         threading.Thread(target=read_lines, daemon=True).start()
-        self.send_message("ready", os.getpid(), confinement_level)
+        self.send_message(os.getpid(), confinement_level)
         while True:
             method, *args = load_json(self.lines.get())
             try:
@@ -136,21 +133,5 @@ def create_worker() -> Worker:
     return Worker.instance(config=config, ipython_dir=os.getcwd(), ast_node_interactivity="none")
 
 
-def serve_forks(worker: Worker) -> None:
-    assert sys.platform != "win32"
-    gc.freeze()  # a worker's collector then leaves the shared pages alone
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # no zombies
-    with socket.socket(fileno=os.dup(0)) as control:
-        while descriptors := socket.recv_fds(control, 1, 2)[1]:
-            if os.fork() == 0:
-                control.close()
-                worker.serve_requests(*descriptors)  # it never returns
-            for descriptor in descriptors:
-                os.close(descriptor)
-
-
 if __name__ == "__main__":
-    if sys.argv[1:] == ["serve"]:
-        serve_forks(create_worker())
-    else:
-        create_worker().serve_requests(os.dup(0), os.dup(1))
+    create_worker().serve_requests(*sys.argv[1:])

@@ -1,5 +1,6 @@
 """An encoder for each format, and the check that a report overwrites nothing but an unedited earlier one."""
 
+import logging
 import os
 from collections.abc import Callable
 from hashlib import sha256
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from bplab.i18n import _
 from bplab.report.document import ReportDocument
+from bplab.utils.files import check_file_is_writable
 
 WRITER_MODULES = {".html": "html", ".htm": "html", ".docx": "word", ".pdf": "pdf"}
 # Within the last 100 bytes of a Word or PDF file. Saving from an editor drops it, or appends to the file.
@@ -22,7 +24,8 @@ def load_encoder(path: Path) -> Callable[[ReportDocument], bytes]:
     if module_name != "html":
         if not all(map(find_spec, ["pypandoc", "typst", "docx"])):
             raise ValueError(_('Word and PDF need more packages: pip install "bplab[export]"'))
-        import_module(f"{__name__}.pandoc").find_pandoc()
+        logging.getLogger("pypandoc").disabled = True  # it logs a traceback for each pandoc that it skips
+        import_module("pypandoc").get_pandoc_path()  # it raises OSError if no pandoc starts
     return import_module(f"{__name__}.{module_name}").encode_report
 
 
@@ -38,14 +41,8 @@ def check_output_path(path: Path) -> None:
     if not os.access(directory := path.resolve().parent, os.W_OK) or not directory.is_dir():
         message = _("Cannot write in {path}: create that directory, or choose another --out.")
         raise ValueError(message.format(path=path.parent))
-    if not path.exists():
-        return
-    try:
-        with path.open("r+b") as file:
-            content = file.read()
-    except PermissionError:
-        message = _("{path} is read-only or open in another program: close it, and export again.")
-        raise PermissionError(message.format(path=path)) from None
+    check_file_is_writable(path)
+    content = path.read_bytes() if path.exists() else b""
     is_unedited = BINARY_SIGNATURE in content[-100:] or content == sign_html(content.rpartition(b"<!--")[0])
     if content and not is_unedited:
         message = _("{path} exists and is not an unedited bplab report: rename it, and export again.")

@@ -2,12 +2,8 @@
 
 import json
 import re
-import shutil
 import subprocess
 from base64 import b64decode
-from contextlib import suppress
-from functools import cache
-from importlib.resources import files
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -17,6 +13,7 @@ import typst
 from bs4 import BeautifulSoup, Tag
 from noto_cjk_sans_otc import FONT_PATH
 from PIL import Image
+from pypandoc import get_pandoc_path
 
 from bplab.i18n import _
 from bplab.report.document import ReportDocument
@@ -73,21 +70,10 @@ def prepare_html(report: ReportDocument, include_contents: bool) -> BeautifulSou
     return soup
 
 
-@cache
-def find_pandoc() -> str:
-    """Return the bundled pandoc, or else the one on the PATH. It must start, and be able to write Typst."""
-    bundled_directory = str(files("pypandoc") / "files")
-    for program in filter(None, [shutil.which("pandoc", path=bundled_directory), shutil.which("pandoc")]):
-        with suppress(OSError, subprocess.CalledProcessError):
-            subprocess.run([program, "--from=html", "--to=typst"], input=b"", capture_output=True, check=True)
-            return program
-    raise OSError(_("The bundled pandoc does not run on this computer: install it from pandoc.org."))
-
-
 def run_pandoc(html: str, arguments: list[str], directory: str, report: ReportDocument) -> bytes:
     """Return `html` converted in `directory`, and add a note to `report` on each formula that stays TeX."""
     options = ["--from=html", "--shift-heading-level-by=-1", "--wrap=none", "--log=log.json", "--output=-"]
-    command = [find_pandoc(), *options, *arguments]
+    command = [get_pandoc_path(), *options, *arguments]
     result = subprocess.run(command, input=html.encode(), cwd=directory, capture_output=True)
     if result.returncode:
         raise OSError(_("pandoc failed: {error}").format(error=result.stderr.decode(errors="replace")))
