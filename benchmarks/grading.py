@@ -40,7 +40,7 @@ from students import (  # noqa: E402
 )
 
 from bplab.exercises import handout  # noqa: E402
-from bplab.exercises.source import TEACHER_SOURCE, get_nbgrader_metadata, read_notebook  # noqa: E402
+from bplab.exercises.source import CODE_STUB, TEACHER_SOURCE, get_nbgrader_metadata, read_notebook  # noqa: E402
 
 # Prints what nbgrader's own database holds: each student's points for each check cell.
 MARKS = """
@@ -99,7 +99,9 @@ def compare_graders(course, size):
     shutil.copy(TEACHER_SOURCE, course / "source" / "bp")
     time_command(tools / "nbgrader", "generate_assignment", "bp", **options)
     released = read_notebook(course / "release" / "bp" / TEACHER_SOURCE.name)
-    assert list_sources(released) == list_sources(json.loads(handout())), "The two handouts differ."
+    expected = list_sources(json.loads(handout()))
+    expected[1] += f"\n{CODE_STUB}"  # nbgrader also puts a stub in the cell with the student's id
+    assert list_sources(released) == expected, "The two handouts differ."
     for n in range(size):
         save_notebook(
             create_submission(n, released),

@@ -39,7 +39,7 @@ def prepare_wine(root):
     """Create a Wine prefix in `root`, and return the environment that selects it."""
     subprocess.run(["localedef", "-i", "zh_CN", "-f", "UTF-8", root / "zh_CN.UTF-8"], check=True)
     environment = {"PATH": os.environ["PATH"], "HOME": str(root), "WINEPREFIX": str(root / "prefix")}
-    environment |= {"LOCPATH": str(root), "LC_ALL": "zh_CN.UTF-8", "WINEDEBUG": "-all"}
+    environment |= {"LOCPATH": str(root), "LC_ALL": "zh_CN.UTF-8", "WINEDEBUG": "-all", "USER": "学生甲"}
     # Wine 8 lacks functions that NumPy needs in ucrtbase, and that `platform` reaches through _wmi.
     environment["WINEDLLOVERRIDES"] = "ucrtbase=n,b;_wmi.pyd=d"
     subprocess.run(["wine", "wineboot"], env=environment, check=True, capture_output=True)
