@@ -8,7 +8,8 @@ echo 正在启动，第一次会慢一些。做实验时请不要关闭这个窗
 echo Starting, which is slower the first time. Keep this window open while you work.
 "%~dp0python\python.exe" -P -m bplab start "%~dp0lab"
 if errorlevel 1 goto failed
-"%~dp0python\python.exe" -P -m jupyterlab "%~dp0lab" %*
+rem The browser gets an http URL, so neither the user's name nor the program for .html files matters.
+"%~dp0python\python.exe" -P -m jupyterlab "%~dp0lab" --ServerApp.use_redirect_file=False %*
 if errorlevel 1 goto failed
 exit /b 0
 
