@@ -7,6 +7,7 @@ own browser context, and runs an explorer in ~/benchmark.ipynb. A move is a clic
 """
 
 import csv
+import re
 import subprocess
 import sys
 import time
@@ -22,6 +23,7 @@ from bplab.i18n import _, use_language
 from jupyterlab_driver import launch_browser  # isort: skip
 
 CELL = "import bplab as bp\nbp.explore()"
+IDLE_STATUS = re.compile(r"\| (Idle|空闲)")
 JUMP_FRACTIONS = [0.58, 0.33, 0.63, 0.38, 0.53, 0.28, 0.48, 0.23, 0.68, 0.43]  # of the slider's track
 MOVE_INTERVAL_SECONDS = 5  # between one student's moves
 TIMEOUT_MILLISECONDS = 600_000
@@ -49,9 +51,9 @@ def log_in(browser, url, account, password):
 
 def start_explorers(pages):
     for page in pages:
-        page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for()
-        page.locator(".jp-Cell .cm-content").first.click()
-        page.keyboard.press("Control+Enter")
+        # On a loaded machine, a keystroke can come before the kernel or the shortcuts are ready.
+        page.locator(".jp-StatusBar-TextItem", has_text=IDLE_STATUS).wait_for()
+        page.locator(".jp-Toolbar [data-command='notebook:run-cell-and-select-next']").click()
     for page in pages:
         page.locator(".bplab-data header", has_text="%").wait_for()
         page.evaluate(CLOCK_SCRIPT)
