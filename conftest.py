@@ -2,6 +2,9 @@ import os
 
 import pytest
 
+# The slowest notebook runs in English only, unless its Chinese copy is named on the command line.
+collect_ignore = ["notebooks/zh/4-claims.ipynb"]
+
 
 def pytest_configure(config):
     # How long a cell takes must not show in its output. Kernels started by nbval inherit this.
