@@ -69,7 +69,8 @@ def mark_submissions(gradebook: Gradebook, autograder: Autograder) -> list[Submi
     submissions = [file for file in files if file.directory and file.marked_with != inputs + file.assigned_id]
 
     def mark_submission(submission: Submission) -> Submission:
-        path, readers = submission.relative_path, gradebook.get_file_readers(submission)
+        path = submission.relative_path
+        readers = gradebook.get_file_readers(submission)
         with use_language(language):
             try:
                 notebook = parse_notebook(readers[path](), path)

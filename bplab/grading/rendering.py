@@ -56,7 +56,8 @@ def render_cell(cell: Json, files: FileReaders) -> str:
 
 def render_document(name: str, files: FileReaders) -> str:
     """Return one of `files`: a notebook as it was saved, a Word file, a PDF's pages, an image or a text."""
-    path, content = PurePosixPath(name.lower()), files[name]()
+    path = PurePosixPath(name.lower())
+    content = files[name]()
     try:
         if ".ipynb" in path.name:
             cells = parse_notebook(content, name)["cells"]

@@ -19,7 +19,7 @@ def list_lab_notebooks() -> list[Path]:
     return sorted(NOTEBOOKS.glob("[1-4]-*.ipynb"))
 
 
-def mathjax() -> str:
+def read_mathjax() -> str:
     """Return the script that typesets a page's formulas with no network."""
     return (_PACKAGE / "static" / "mathjax" / "tex-svg-full.js").read_text(encoding="utf-8")
 

@@ -82,7 +82,7 @@ def test_wheel_has_data_notebooks_and_catalog_and_needs_no_utf8_locale(tmp_path)
         archive.extractall(tmp_path)
         assert not [name for name in archive.namelist() if "checkpoint" in name]
     code = "import bplab, bplab.cli; print(bplab.__file__, len(bplab.watermelon()))"
-    code += "; bplab.utils.files.mathjax(); bplab.cli.main(['start', 'lab', '--language', 'zh'])"
+    code += "; bplab.utils.files.read_mathjax(); bplab.cli.main(['start', 'lab', '--language', 'zh'])"
     environment = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
     result = subprocess.run(
         [sys.executable, "-c", code], cwd=tmp_path, env=environment, capture_output=True, check=True

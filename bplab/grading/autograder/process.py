@@ -56,7 +56,8 @@ class WorkerProcess:
     def __init__(
         self, limits: Limits, interrupt_event: threading.Event, scratch_directory: str, arguments: list[str]
     ):
-        self.limits, self.interrupt_event = limits, interrupt_event
+        self.limits = limits
+        self.interrupt_event = interrupt_event
         self.child = subprocess.Popen(  # it reports a failed start on stderr, which it closes afterwards
             [sys.executable, "-P", "-m", WORKER_MODULE, *arguments],
             cwd=scratch_directory,

@@ -124,7 +124,8 @@ class Session:
             self.scratch_directory = tempfile.mkdtemp(prefix="bplab-")
             arguments = [self._write_files(), self.default_id]
             worker = WorkerProcess(self.limits, self.interrupt_event, self.scratch_directory, arguments)
-            self.worker, self.confinement_level = worker, worker.confinement_level
+            self.worker = worker
+            self.confinement_level = worker.confinement_level
             for statement in list(self.history):
                 self._run_statement(statement)
             worker.start_timer()
@@ -134,7 +135,7 @@ class Session:
         """Write the student's files below the scratch directory, and return the notebook's directory."""
         root = Path(self.scratch_directory, "work")
         for name, read_file in self.files.items():
-            with suppress(OSError):  # a zip may use one name for a file and for a directory
+            with suppress(FileExistsError, NotADirectoryError):  # a zip may use one name for two things
                 (root / name).parent.mkdir(parents=True, exist_ok=True)
                 (root / name).write_bytes(read_file())
         return str((root / self.notebook_path).parent)

@@ -12,7 +12,7 @@ from bplab.i18n import _, get_language
 from bplab.report.document import ReportDocument
 from bplab.report.rendering import TEMPLATES
 from bplab.report.writers import sign_html
-from bplab.utils.files import mathjax
+from bplab.utils.files import read_mathjax
 from bplab.widgets.export import get_report_script
 
 
@@ -23,7 +23,7 @@ def encode_report(report: ReportDocument) -> bytes:
     if report.body.select_one(".bplab-explorer"):
         scripts.append(get_report_script())
     if report.body.select_one(".math") or 'class="math' in report.title + report.subtitle:
-        scripts.append(mathjax())
+        scripts.append(read_mathjax())
     html = TEMPLATES.get_template("page.html.j2").render(
         report=report,
         body=body,
